@@ -1,0 +1,1 @@
+"""Wristlab: an autograded course on recognising activity from a wrist accelerometer."""

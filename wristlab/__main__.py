@@ -1,0 +1,3 @@
+from wristlab.cli import main
+
+main(prog_name="wristlab")
