@@ -1,0 +1,1 @@
+"""From the masters to what students and instructors receive."""
