@@ -19,6 +19,7 @@ class Motion:
     spread: float  # degrees by which the posture varies
     gesture: float  # g of irregular hand movement, while there is any
     busy: float  # share of the time with such movement
+    twist: float = 1.5  # how many times more the roll varies than the pitch
     hertz: float = 0.0  # strides, pedal turns or strokes a second
     swing: float = 0.0  # degrees of arm swing, once a cycle
     bounce: float = 0.0  # g up and down, twice a cycle: once for each foot
@@ -26,8 +27,8 @@ class Motion:
 
 
 MOTIONS = {
-    "lie": Motion(650, 5, 40, 45, 0.05, 0.002),
-    "toss": Motion(25, 10, 40, 45, 0.08, 0.3),
+    "lie": Motion(650, 5, 40, 22, 0.05, 0.002, twist=4),
+    "toss": Motion(25, 10, 40, 28, 0.08, 0.3, twist=3),
     "rest": Motion(90, 0, 40, 26, 0.045, 0.13),
     "type": Motion(70, 5, 15, 10, 0.035, 0.6),
     "hold": Motion(70, 28, 105, 20, 0.035, 0.35),
@@ -40,10 +41,10 @@ MOTIONS = {
     "stride": Motion(80, -70, 85, 9, 0.06, 0.8, hertz=0.92, swing=15, bounce=0.23),
     "carry": Motion(60, -20, 80, 30, 0.06, 0.7, hertz=0.88, swing=3, bounce=0.19),
     "run": Motion(150, -5, 85, 10, 0.15, 0.9, hertz=1.35, swing=17, bounce=0.8),
-    "pedal": Motion(80, -25, 30, 11, 0.06, 0.4, hertz=1.15, swing=1.5, bounce=0.06, road=0.17),
-    "coast": Motion(25, -25, 30, 11, 0.05, 0.3, road=0.15),
-    "steer": Motion(70, 18, 70, 18, 0.07, 0.4, road=0.045),
-    "ride": Motion(90, 5, 55, 26, 0.05, 0.2, road=0.03),
+    "pedal": Motion(80, -25, 30, 8, 0.06, 0.4, hertz=1.15, swing=2, bounce=0.08, road=0.24),
+    "coast": Motion(25, -25, 30, 8, 0.05, 0.3, road=0.22),
+    "steer": Motion(70, 18, 70, 18, 0.07, 0.4, road=0.06),
+    "ride": Motion(90, 5, 55, 26, 0.05, 0.2, road=0.04),
 }
 
 SCHEMES = (
@@ -97,38 +98,38 @@ ACTIVITIES = {
     "reading": _activity("home;seated;reading;MET 1.3", "seated", 18,
                          hold=55, rest=35, lie=5, talk=5),
     "meal": _activity("meal;seated;eating;MET 1.5", "seated", 15,
-                      talk=50, rest=25, handle=20, hold=5),
+                      talk=45, rest=35, handle=12, hold=8),
     "chat": _activity("social;standing;talking;MET 1.8", "standing", 4,
                       stand=45, talk=35, hold=8, potter=7, handle=5),
     "wait": _activity("travel;standing;waiting;MET 1.3", "standing", 3,
                       stand=55, hold=30, potter=15),
     "cooking": _activity("home;on foot;cooking;MET 2.5", "chores", 11,
-                         handle=48, stand=14, potter=14, scrub=8, talk=12, hold=4),
+                         handle=38, stand=16, potter=18, scrub=8, talk=14, hold=6),
     "cleaning": _activity("home;on foot;cleaning;MET 2.8", "chores", 8,
                           handle=30, scrub=22, heave=18, potter=22, carry=8),
     "dressing": _activity("home;on foot;washing and dressing;MET 2.0", "chores", 6,
                           handle=45, scrub=12, stand=14, talk=14, potter=15),
     "shopping": _activity("town;on foot;shopping;MET 2.3", "errands", 14,
-                          potter=30, carry=18, stride=10, stand=17, handle=17, hold=8),
+                          potter=28, carry=20, stride=18, stand=14, handle=12, hold=8),
     "serving": _activity("work;on foot;fetching and sorting;MET 2.5", "errands", 8,
-                         handle=32, potter=22, stand=15, talk=14, stride=9, type=8),
+                         handle=26, potter=22, stand=14, talk=12, stride=16, type=10),
     "lifting": _activity("work;on foot;lifting loads;MET 4.0", "labour", 9,
                          heave=40, handle=20, carry=18, potter=14, stand=8),
     "gardening": _activity("home;outdoors;gardening;MET 3.8", "labour", 20,
                            heave=35, handle=30, scrub=10, potter=18, stand=7),
     "jogging": _activity("sport;outdoors;jogging;MET 7.0", "sport", 22, run=80, stride=15, stand=5),
     "corridor": _activity("indoors;walking;between rooms;MET 2.0", "slow walk", 1.6,
-                          stride=35, potter=35, carry=18, stand=6, handle=6),
+                          stride=20, potter=35, carry=15, stand=10, handle=20),
     "stroll": _activity("leisure;walking;strolling;MET 2.8", "slow walk", 14,
-                        stride=40, potter=24, carry=16, stand=12, talk=8),
+                        stride=24, potter=28, carry=14, stand=14, talk=10, handle=10),
     "walk": _activity("travel;walking;to a place;MET 3.5", "brisk walk", 6,
-                      stride=58, carry=24, potter=9, stand=9),
+                      stride=48, carry=22, potter=12, stand=10, handle=8),
     "car": _activity("travel;car;driving;MET 2.0", "vehicle", 24,
                      steer=62, ride=14, rest=16, talk=8),
     "bus": _activity("travel;bus or train;passenger;MET 1.3", "vehicle", 24,
                      ride=58, rest=16, hold=16, talk=10),
     "bicycle": _activity("travel;bicycle;riding;MET 6.0", "bicycle", 20,
-                         pedal=70, coast=16, rest=7, carry=3, handle=4),
+                         pedal=74, coast=18, rest=4, carry=2, handle=2),
 }
 # fmt: on
 

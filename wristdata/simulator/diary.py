@@ -64,7 +64,7 @@ class _Planner:
         self.switch_camera_off(self.now, rng.uniform(10, 30))
         self.stay("morning", self.now + rng.uniform(35, 60) * MINUTE)
         self.travel("bicycle" if person.cycles else person.transport)
-        for _ in range(3):
+        for _ in range(4):
             self.switch_camera_off(rng.uniform(self.now, self.now + 7 * HOUR), rng.uniform(25, 85))
         self.stay(person.job, around(12.3))
         self.do("walk")
@@ -81,10 +81,10 @@ class _Planner:
         )
         self.stay("chores", max(around(19), self.now + 25 * MINUTE))
         self.do("meal")
-        self.stay("evening", around(22.8))
+        self.stay("evening", around(23))
         self.do("dressing")
-        unwatched = rng.uniform(100, 220)
-        self.switch_camera_off(self.now - unwatched * MINUTE, unwatched)
+        unwatched, falling_asleep = rng.uniform(100, 220), rng.uniform(20, 80)
+        self.switch_camera_off(self.now - unwatched * MINUTE, unwatched + falling_asleep)
         night = max(int(midnight + next_waking) - self.now, 3 * HOUR)
         if rng.random() < 0.3:
             asleep = int(night * rng.uniform(0.3, 0.7))

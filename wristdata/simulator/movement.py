@@ -64,20 +64,20 @@ def _spells(
     rows = [list(MOTIONS).index(name) for name in shares]
     mixture = rng.dirichlet(8 * np.array(list(shares.values())) / sum(shares.values()) + 0.05)
     odds = np.cumsum(mixture / [motion.seconds for motion in motions])
-    posture = person.posture[rows] + rng.normal(0, 0.6, (len(rows), 2))
+    posture = person.posture[rows] + rng.normal(0, 0.65, (len(rows), 2))
     vigour = person.vigour[rows] * rng.lognormal(0, 0.2)
     pace = person.pace * rng.lognormal(0, 0.04)
-    surface = rng.lognormal(0, 0.35)
+    surface = rng.lognormal(0, 0.25)
     while seconds > 0:
         i = np.searchsorted(odds, rng.random() * odds[-1])
         motion = motions[i]
         length = min(seconds, 3 + int(motion.seconds * rng.gamma(2, 0.5)))
-        pitch, roll = motion.spread * (posture[i] + rng.normal(0, 0.7, 2))
+        pitch, roll = motion.spread * (posture[i] + rng.normal(0, 0.45, 2))
         size = vigour[i] * rng.lognormal(0, 0.2)
         yield (
             length,
             np.clip(motion.pitch + pitch, -88, 80),
-            motion.roll + 1.5 * roll,
+            motion.roll + motion.twist * roll,
             motion.gesture * size,
             motion.busy,
             motion.hertz * pace,

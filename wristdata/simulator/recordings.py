@@ -1,5 +1,6 @@
 """Simulated recordings, as files in CAPTURE-24's layout, as frames or as windows."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
-from wristdata.layout import write_dataset_files, write_recording
+from wristdata.layout import ABOUT_FILE, write_dataset_files, write_recording
 from wristdata.simulator.activities import annotation_dictionary
 from wristdata.simulator.diary import DAY, HOUR, MINUTE, draw_diary
 from wristdata.simulator.movement import draw_movement
@@ -38,16 +39,16 @@ def simulate_dataset(
     """Write `P001.csv.gz` and so on, the dictionary, `metadata.csv` and `about.json`.
 
     A person depends on the seed and their number alone, so asking for more people adds to the
-    same ones. `folder` must hold no recordings yet.
+    same ones. `folder` must hold no other recordings; an interrupted call, made again, resumes.
     """
     _check(people, hours, sample_rate, seed)
     folder = Path(folder)
-    if taken := min(folder.glob("*.csv*"), default=None):
-        raise FileExistsError(f"{folder} already holds {taken.name}. Choose an empty folder.")
+    _claim(folder, people=people, hours=float(hours), sample_rate=float(sample_rate), seed=seed)
 
     def write(number: int) -> tuple[str, str, str]:
         wearer = _Wearer(number, hours, sample_rate, seed)
-        write_recording(folder / f"{wearer.pid}.csv.gz", wearer.frames())
+        if not (path := folder / f"{wearer.pid}.csv.gz").exists():
+            write_recording(path, wearer.frames())
         return wearer.pid, wearer.person.age, wearer.person.sex
 
     # NumPy, Arrow and isal all release the GIL, so threads do as well as processes, in less memory.
@@ -55,13 +56,11 @@ def simulate_dataset(
         delayed(write)(number) for number in range(1, people + 1)
     )
     rows = list(tqdm(written, "Simulating", people, unit="person", disable=not progress))
-    settings = {"people": people, "hours": hours, "sample_rate": sample_rate, "seed": seed}
     about = {
         "name": "Simulated wrist recordings",
         "simulated": True,
         "caveat": CAVEAT,
         "credit": "Made by Wristlab's simulator. No real person was recorded.",
-        "simulator": {"version": SIMULATOR_VERSION, **settings},
     }
     metadata = pd.DataFrame(rows, columns=["pid", "age", "sex"])
     write_dataset_files(folder, annotation_dictionary(), metadata, about)
@@ -162,6 +161,21 @@ class _Wearer:
 
     def _at(self, by_second: np.ndarray, samples: np.ndarray) -> np.ndarray:
         return by_second[(samples / self.rate).astype(np.intp)]
+
+
+def _claim(folder: Path, **settings: float) -> None:
+    """Note the settings in the folder, unless that would mix two datasets or overwrite one."""
+    note = folder / "simulation.json"
+    text = json.dumps({"simulator_version": SIMULATOR_VERSION, **settings}, default=int) + "\n"
+    if note.exists() and note.read_text(encoding="utf-8") == text:
+        return
+    if taken := min([*folder.glob("*.csv*"), *folder.glob(ABOUT_FILE)], default=None):
+        raise FileExistsError(
+            f"{folder} already holds {taken.name}, which was not simulated with these settings. "
+            "Choose an empty folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    note.write_text(text, encoding="utf-8")
 
 
 def _check(people: int, hours: float, sample_rate: float, seed: int) -> None:
