@@ -10,37 +10,30 @@ times    (n,) window starts, as clock times (with or without a zone) or elapsed 
 max_gap  a longer step between windows starts a new sequence. None bridges every gap.
 """
 
-from __future__ import annotations
-
 import colorsys
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wristdata import load_data, make_windows
+from wristdata import load_data as load_data
+from wristdata import make_windows as make_windows
 
 if TYPE_CHECKING:
-    from datetime import timedelta
-
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-__all__ = [
-    "label_colours", "load_data", "make_windows", "plot_compare",
-    "posteriors", "rolling_mode", "train_hmm", "viterbi",
-]  # fmt: skip
-
+Duration = str | timedelta  # "100s", "30min", ...
 PSEUDOCOUNT = 0.1  # imaginary windows added to each row of counts, however many labels share them
 MIN_PROBABILITY = 1e-4  # a classifier's zero means "no tree voted for it", not "impossible"
 WALKERS = 256  # how many windows `_walk` works on at once
 
 
 def rolling_mode(
-    t: ArrayLike, y: ArrayLike, window_size: str | timedelta = "100s", *,
-    groups: ArrayLike | None = None, center: bool = True, max_gap: str | timedelta | None = "30min",
+    t: ArrayLike, y: ArrayLike, window_size: Duration = "100s", *,
+    groups: ArrayLike | None = None, center: bool = True, max_gap: Duration | None = "30min",
 ) -> np.ndarray:  # fmt: skip
     """Replace each label of `y` (n,) by the commonest one around its time `t` (n,). Returns (n,).
 
@@ -49,7 +42,7 @@ def rolling_mode(
     if that is among the tied. A missing label casts no vote, and stays only if nobody votes.
     """
     y, width = _column(y, "y"), _duration(window_size, "window_size")
-    order, first, steps = _sequences(len(y), groups, _column(t, "t", len(y)), max_gap)
+    order, first, steps = _sequences(len(y), groups, _times(t, len(y)), max_gap)
     codes, names = pd.factorize(y[order])
     n, here = len(y), np.arange(len(y))
 
@@ -81,7 +74,7 @@ def rolling_mode(
 def train_hmm(
     Y_prob: ArrayLike, Y_true: ArrayLike, labels: ArrayLike, uniform_prior: bool = True, *,
     groups: ArrayLike | None = None, times: ArrayLike | None = None,
-    max_gap: str | timedelta | None = "30min", classifier_prior: ArrayLike | None = None,
+    max_gap: Duration | None = "30min", classifier_prior: ArrayLike | None = None,
 ) -> dict[str, np.ndarray]:  # fmt: skip
     """Estimate a hidden Markov model whose hidden state is the true activity, by counting.
 
@@ -96,11 +89,11 @@ def train_hmm(
     "classifier_prior" (k,)  of each label, as the classifier assumes; estimated unless given
     """
     labels = _labels(labels)
-    k, truth = len(labels), _encode(_column(Y_true, "Y_true"), labels, "Y_true")
-    if _is_table(Y_prob):
+    k, truth = len(labels), _encode(Y_true, labels, "Y_true")
+    if np.ndim(Y_prob) > 1:
         said = _probabilities(Y_prob, labels, "Y_prob")
     else:
-        said = _encode(_column(Y_prob, "Y_prob"), labels, "Y_prob")[:, None] == np.arange(k)
+        said = _encode(Y_prob, labels, "Y_prob")[:, None] == np.arange(k)
     if len(said) != len(truth):
         raise ValueError(f"Lengths differ: Y_prob has {len(said)} rows, Y_true has {len(truth)}.")
     if not said[truth >= 0].any():
@@ -112,25 +105,26 @@ def train_hmm(
     changes = np.zeros((k, k))
     np.add.at(changes, (path[:-1][follows], path[1:][follows]), 1)
 
-    emission = _rows_to_probabilities(np.array([said[truth == i].sum(axis=0) for i in range(k)]))
+    verdicts = np.array([said[truth == i].sum(axis=0) for i in range(k)])
+    emission = _shares(verdicts, PSEUDOCOUNT / 10)  # less: each window of a bout pays it again
     sizes = np.bincount(path, minlength=k)
     if classifier_prior is None:
         classifier_prior = _estimate_classifier_prior(emission, sizes)
     prior = np.ones(k) if uniform_prior else sizes + PSEUDOCOUNT / k
     return {
         "prior": prior / prior.sum(),
-        "transition": _allow_direct_changes(_rows_to_probabilities(changes)),
+        "transition": _allow_direct_changes(_shares(changes, PSEUDOCOUNT)),
         "emission": emission,
         "classifier_prior": _distribution(classifier_prior, (k,), "classifier_prior"),
         "labels": labels,
     }
 
 
-def _rows_to_probabilities(counts: np.ndarray) -> np.ndarray:
+def _shares(counts: np.ndarray, pseudocount: float) -> np.ndarray:
     """Scale the rows of `counts` (k, k) to sum to 1, leaving nothing impossible."""
     totals, k = counts.sum(axis=1), len(counts)
     # With no counts to go by, a label is taken to last, and to be recognised.
-    counts = counts + np.diag(np.where(totals == 0, max(totals.max(), 1), 0)) + PSEUDOCOUNT / k
+    counts = counts + np.diag(np.where(totals == 0, max(totals.max(), 1), 0)) + pseudocount / k
     return counts / counts.sum(axis=1, keepdims=True)
 
 
@@ -160,9 +154,8 @@ def _estimate_classifier_prior(emission: np.ndarray, sizes: np.ndarray) -> np.nd
 
 
 def viterbi(
-    Y_obs: ArrayLike, hmm_params: Mapping[str, Any], *,
-    groups: ArrayLike | None = None, times: ArrayLike | None = None,
-    max_gap: str | timedelta | None = "30min", weight: float = 1.0,
+    Y_obs: ArrayLike, hmm_params: Mapping[str, Any], *, groups: ArrayLike | None = None,
+    times: ArrayLike | None = None, max_gap: Duration | None = "30min", weight: float = 1.0,
 ) -> np.ndarray:  # fmt: skip
     """The most probable sequence of true labels (n,), given a classifier's output `Y_obs`.
 
@@ -188,9 +181,8 @@ def viterbi(
 
 
 def posteriors(
-    Y_obs: ArrayLike, hmm_params: Mapping[str, Any], *,
-    groups: ArrayLike | None = None, times: ArrayLike | None = None,
-    max_gap: str | timedelta | None = "30min", weight: float = 1.0,
+    Y_obs: ArrayLike, hmm_params: Mapping[str, Any], *, groups: ArrayLike | None = None,
+    times: ArrayLike | None = None, max_gap: Duration | None = "30min", weight: float = 1.0,
 ) -> np.ndarray:  # fmt: skip
     """Each label's probability at each window (n, k), given the whole sequence. See `viterbi`."""
     _, prior, transition, evidence = _log_model(Y_obs, hmm_params, weight)
@@ -260,7 +252,7 @@ def _log_model(Y_obs: Any, hmm: Mapping[str, Any], weight: float) -> tuple[np.nd
     k = len(labels)
     prior = _distribution(hmm["prior"], (k,), "prior")
     transition = _distribution(hmm["transition"], (k, k), "transition")
-    if _is_table(Y_obs):
+    if np.ndim(Y_obs) > 1:
         # Bayes: P(window | label) is proportional to P(label | window) / P(label).
         said = _probabilities(Y_obs, labels, "Y_obs")
         expected = hmm.get("classifier_prior", np.full(k, 1 / k))
@@ -270,12 +262,12 @@ def _log_model(Y_obs: Any, hmm: Mapping[str, Any], weight: float) -> tuple[np.nd
     else:
         emission = _distribution(hmm["emission"], (k, k), "emission")
         by_code = np.vstack([np.log(np.maximum(emission.T, 1e-300)), np.zeros(k)])
-        evidence = by_code[_encode(_column(Y_obs, "Y_obs"), labels, "Y_obs")]  # -1: the zeros
+        evidence = by_code[_encode(Y_obs, labels, "Y_obs")]  # -1: the zeros
     return labels, _log(prior), _log(transition), weight * evidence
 
 
 def _sequences(
-    n: int, groups: Any, times: Any, max_gap: str | timedelta | None, keep: np.ndarray | None = None
+    n: int, groups: Any, times: Any, max_gap: Duration | None, keep: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Line up the windows (those in the mask `keep`) person by person, and cut them into sequences.
 
@@ -294,7 +286,7 @@ def _sequences(
     backwards = (np.diff(clock[order]) < 0) & (np.diff(person[order]) == 0)
     if backwards.any():
         row = order[backwards.argmax() + 1]
-        who = "(several people? pass groups=)" if groups is None else f"for person {groups[row]}"
+        who = "(is this more than one person?)" if groups is None else f"for person {groups[row]}"
         raise ValueError(f"Times are out of order at row {row} {who}.")
 
     order = order if keep is None else order[keep[order]]
@@ -322,7 +314,7 @@ def _column(values: Any, name: str, n: int | None = None) -> Any:
 
 
 def _times(times: Any, n: int) -> pd.DatetimeIndex:
-    index = pd.Index(times)
+    index = pd.Index(times) if len(times) else pd.Index([], dtype=float)
     if len(index) != n:
         raise ValueError(f"Lengths differ: there are {len(index)} times for {n} windows.")
     if index.hasnans:
@@ -331,10 +323,11 @@ def _times(times: Any, n: int) -> pd.DatetimeIndex:
         index = pd.to_timedelta(index, unit="s")
     if index.dtype.kind == "m":
         return pd.Timestamp(0) + index
-    return index if index.dtype.kind == "M" else pd.to_datetime(index, format="ISO8601")
+    in_utc = pd.to_datetime(index, format="ISO8601", utc=True, cache=False)
+    return in_utc.tz_convert(pd.Timestamp(index[0]).tz)  # a zone of None gives zone-less times back
 
 
-def _duration(value: str | timedelta, name: str) -> int:
+def _duration(value: Duration, name: str) -> int:
     """In microseconds. pandas would read a bare number as nanoseconds, which nobody means."""
     duration = pd.Timedelta(value.lower() if isinstance(value, str) else value)
     if not duration >= pd.Timedelta("1ms"):
@@ -349,17 +342,13 @@ def _labels(labels: Any) -> np.ndarray:
     return labels
 
 
-def _encode(values: np.ndarray, labels: np.ndarray, name: str) -> np.ndarray:
+def _encode(values: Any, labels: np.ndarray, name: str) -> np.ndarray:
     """Each value's position in `labels`, or -1 where it is missing."""
-    codes, found = pd.factorize(values)
+    codes, found = pd.factorize(_column(values, name))
     position = {label: i for i, label in enumerate(labels.tolist())}
     if unknown := [label for label in found.tolist() if label not in position]:
         raise ValueError(f"{name} holds {unknown[:5]}, not in labels {labels.tolist()}.")
     return np.array([position[label] for label in found.tolist()] + [-1])[codes]
-
-
-def _is_table(values: Any) -> bool:
-    return np.ndim(values) > 1
 
 
 def _probabilities(values: Any, labels: np.ndarray, name: str) -> np.ndarray:
@@ -391,7 +380,7 @@ ACTIVITY_COLOURS = {
 }  # fmt: skip
 OTHER_COLOURS = [
     "#ee7733", "#882255", "#99ddff", "#117733", "#eedd88", "#332288", "#44bb99", "#cc3311",
-    "#aaaa00", "#aa4499", "#ffaabb", "#6699cc", "#664400", "#ee3377", "#cceecc", "#004488",
+    "#aaaa00", "#aa4499", "#ffaabb", "#6699cc", "#664400", "#ee3377", "#bbee88", "#004488",
     "#997700", "#225555",
 ]  # fmt: skip
 MISSING_COLOUR = "#bbbbbb"
@@ -412,7 +401,7 @@ def label_colours(labels: ArrayLike) -> dict[Any, str]:
 def plot_compare(
     t: ArrayLike, y_true: ArrayLike | None, y_pred: ArrayLike, trace: ArrayLike | None = None, *,
     colours: Mapping[Any, str] | None = None,
-) -> tuple[Figure, np.ndarray]:  # fmt: skip
+) -> tuple["Figure", np.ndarray]:  # fmt: skip
     """Draw one person's true labels (n,) above the predicted ones (n,), at local times `t` (n,).
 
     `trace` (n,), the movement in each window, goes on top. Windows without a label are grey, and
@@ -428,17 +417,14 @@ def plot_compare(
         raise ValueError("There are no windows to plot.")
     bands = {} if y_true is None else {"true": _column(y_true, "y_true", n)}
     bands["predicted"] = y_pred
-    trace = None if trace is None else _column(trace, "trace", n).astype(float)
+    trace = None if trace is None else pd.to_numeric(_column(trace, "trace", n), errors="coerce")
     every_label = np.concatenate([y.astype(object) for y in bands.values()])
     colours = {name: (colours or {}).get(name, c) for name, c in label_colours(every_label).items()}
 
-    t = _times(t, n)
-    start = mdates.date2num(t.values)  # in days
+    clock = _times(t, n)
+    _sequences(n, None, clock, None)  # refuses times that are out of order
+    zone, start = clock.tz, mdates.date2num(clock.to_numpy("datetime64[us]"))  # in days
     steps = np.diff(start)
-    if (steps < 0).any():
-        raise ValueError(
-            f"Times are out of order at row {(steps < 0).argmax() + 1}: plot one person."
-        )
     length = np.quantile(steps[steps > 0], 0.25, method="lower") if steps.any() else 30 / 86400
     gap_after = np.append(steps > 1.1 * length, True)
     end = np.where(gap_after, start + length, np.roll(start, -1))
@@ -458,29 +444,22 @@ def plot_compare(
         axs[0].plot(x, y, color=plt.rcParams["text.color"], linewidth=0.6)
         axs[0].set_ylabel("movement", rotation=0, ha="right", va="center")
     for ax, (name, y) in zip(axs[-len(bands) :], bands.items()):
-        _draw_band(ax, y, start, end, gap_after, colours)
+        # One rectangle for each unbroken run of a label: far fewer than one for each window.
+        codes, found = pd.factorize(y)
+        last = np.flatnonzero(gap_after | (codes != np.roll(codes, -1)))
+        left = start[np.append(0, last[:-1] + 1)]
+        palette = np.array([colours[label] for label in found.tolist()] + [MISSING_COLOUR])
+        spans = np.column_stack([left, end[last] - left])
+        ax.broken_barh(spans, (0, 1), facecolors=palette[codes[last]].tolist(), linewidth=0)
+        ax.set(ylim=(0, 1), yticks=[])
         ax.set_ylabel(name, rotation=0, ha="right", va="center")
 
-    locator = mdates.AutoDateLocator(tz=t.tz)
-    axs[-1].xaxis_date(t.tz)
+    locator = mdates.AutoDateLocator(tz=zone)
+    axs[-1].xaxis_date(zone)
     axs[-1].xaxis.set_major_locator(locator)
-    axs[-1].xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator, t.tz, show_offset=False))
-    axs[-1].set(xlim=(start[0], end[-1]), xlabel="time" if t.tz is None else f"time ({t.tz})")
+    axs[-1].xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator, zone, show_offset=False))
+    axs[-1].set(xlim=(start[0], end[-1]), xlabel=f"time ({zone})" if zone else "time")
     patches = [Patch(color=colour) for colour in entries.values()]
     names = [str(name).replace("$", r"\$") for name in entries]
     fig.legend(patches, names, loc="outside lower center", ncols=columns, frameon=False)
     return fig, axs
-
-
-def _draw_band(
-    ax: Axes, y: np.ndarray, start: np.ndarray, end: np.ndarray, gap_after: np.ndarray,
-    colours: Mapping[Any, str],
-) -> None:  # fmt: skip
-    """One rectangle for each unbroken run of a label: far fewer than one for each window."""
-    codes, names = pd.factorize(y)
-    last = np.flatnonzero(gap_after | (codes != np.roll(codes, -1)))
-    first = np.append(0, last[:-1] + 1)
-    palette = np.array([colours[name] for name in names.tolist()] + [MISSING_COLOUR], dtype=object)
-    spans = list(zip(start[first], end[last] - start[first]))
-    ax.broken_barh(spans, (0, 1), facecolors=list(palette[codes[first]]), linewidth=0)
-    ax.set(ylim=(0, 1), yticks=[])
