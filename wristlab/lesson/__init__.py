@@ -2,15 +2,16 @@
 
 import base64
 import html
+import inspect
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 from IPython.display import display
 from matplotlib.figure import Figure
 
-__all__ = ["explore", "show"]
+__all__ = ["explore", "show", "slider"]
 
 
 def _picture(figure: Figure, alt: str) -> dict[str, str]:
@@ -28,26 +29,35 @@ def show(figure: Figure, alt: str) -> None:
     display(_picture(figure, alt), raw=True, metadata={"image/png": {"alt": alt}})
 
 
+def slider(options: Sequence[Any]) -> Any:
+    """A control for `explore` that slides through the given values."""
+    import ipywidgets
+
+    return ipywidgets.SelectionSlider(options=list(options), continuous_update=False)
+
+
 def explore(draw: Callable[..., Figure], alt: str, **controls: Any) -> None:
     """Redraw `draw(**values)` whenever a control moves.
 
-    Each control is a widget or one of ipywidgets' abbreviations: `(low, high, step)` for a
-    slider, a list for a menu, a bool for a tick box. It starts at `draw`'s default for it.
+    Each control is a `slider`, or a list of options for a menu, and starts at `draw`'s default.
     The picture is an ordinary output, so it stays in a saved notebook that has no kernel.
     """
     import ipywidgets
 
-    widgets = ipywidgets.interactive(draw, {"manual": True}, **controls).kwargs_widgets
-
-    def current() -> dict[str, str]:
-        return _picture(draw(**{w._kwarg: w.get_interact_value() for w in widgets}), alt)
-
-    bundle = ipywidgets.VBox(widgets)._repr_mimebundle_()
-    display(bundle | {"text/plain": "Run this cell in Jupyter to move the controls."}, raw=True)
-    picture = display(current(), raw=True, display_id=True, metadata={"image/png": {"alt": alt}})
-    for widget in widgets:
+    widgets = {}
+    for name, control in controls.items():
+        widget = ipywidgets.Dropdown(options=control) if isinstance(control, list) else control
+        widget.value = inspect.signature(draw).parameters[name].default
+        widget.description = name.replace("_", " ")
         widget.style.description_width = "initial"
         widget.layout.width = "28em"
-        if widget.has_trait("continuous_update"):
-            widget.continuous_update = False
+        widgets[name] = widget
+
+    def current() -> dict[str, str]:
+        return _picture(draw(**{name: widget.value for name, widget in widgets.items()}), alt)
+
+    bundle = ipywidgets.VBox(list(widgets.values()))._repr_mimebundle_()
+    display(bundle | {"text/plain": "Run this cell in Jupyter to move the controls."}, raw=True)
+    picture = display(current(), raw=True, display_id=True, metadata={"image/png": {"alt": alt}})
+    for widget in widgets.values():
         widget.observe(lambda change: picture.update(current(), raw=True), names="value")

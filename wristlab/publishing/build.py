@@ -19,7 +19,7 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbgrader.converters import GenerateAssignment, GenerateSolution, NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import Execute
-from traitlets.config import PyFileConfigLoader
+from traitlets.config import Config, PyFileConfigLoader
 
 import utils
 from wristlab.checks.checker import CARDS_FILE, CARDS_FORMAT
@@ -145,7 +145,8 @@ def _run_nbgrader(root: Path, stage: Path, name: str) -> None:
         notebook = nbformat.read(path, 4)
         notebook.metadata.pop("widgets", None)  # saved widget state holds outputs
         nbformat.write(notebook, path)
-    config = PyFileConfigLoader("nbgrader_config.py", str(root)).load_config()
+    settings = root / "nbgrader_config.py"
+    config = PyFileConfigLoader(str(settings)).load_config() if settings.is_file() else Config()
     config.CourseDirectory.update(
         root=str(stage),
         assignment_id=name,
