@@ -3,8 +3,7 @@
 Throughout, n is the number of windows and k the number of labels. Inputs may be lists, arrays,
 Categoricals or Series, and are matched by position. None, NaN and pd.NA mean "no label".
 
-The functions share three options, which say where one sequence ends and the next begins:
-
+Three options say where one sequence ends and the next begins:
 groups   (n,) whose window each is. People may be interleaved; results keep the input's order.
 times    (n,) window starts, as clock times (with or without a zone) or elapsed seconds.
 max_gap  a longer step between windows starts a new sequence. None bridges every gap.
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 Duration = str | timedelta  # "100s", "30min", ...
 PSEUDOCOUNT = 0.1  # imaginary windows added to each row of counts, however many labels share them
-MIN_PROBABILITY = 1e-4  # a classifier's zero means "no tree voted for it", not "impossible"
+MIN_EVIDENCE = 1e-3  # a classifier's zero means "no tree voted for it", not "impossible"
 WALKERS = 256  # how many windows `_walk` works on at once
 
 
@@ -59,13 +58,9 @@ def rolling_mode(
         votes = so_far[stop] - so_far[start]
         voters = np.concatenate([[-1], np.flatnonzero(codes == code), [n]])
         previous, following = voters[so_far[1:]], voters[so_far[1:] + 1]
-        distance = np.minimum(
-            np.where(previous >= start, here - previous, np.inf),
-            np.where(following < stop, following - here + 0.5, np.inf),  # the earlier is nearer
-        )
-        score = votes + 1 / (
-            2 + distance
-        )  # nearness is worth less than a vote: it only settles ties
+        behind = np.where(previous >= start, here - previous, np.inf)
+        ahead = np.where(following < stop, following - here + 0.5, np.inf)  # a draw: the earlier
+        score = votes + 1 / (2 + np.minimum(behind, ahead))  # nearness only settles ties
         winner = np.where(score > best, voters[1], winner)
         best = np.maximum(score, best)
     return _unsort(y[order[winner]], order)
@@ -101,8 +96,7 @@ def train_hmm(
 
     # Annotators leave a gap at nearly every change, so pair each label with the next one known.
     order, first, _ = _sequences(len(truth), groups, times, max_gap, keep=truth >= 0)
-    path, follows = truth[order], ~first[1:]
-    changes = np.zeros((k, k))
+    path, follows, changes = truth[order], ~first[1:], np.zeros((k, k))
     np.add.at(changes, (path[:-1][follows], path[1:][follows]), 1)
 
     verdicts = np.array([said[truth == i].sum(axis=0) for i in range(k)])
@@ -135,10 +129,11 @@ def _allow_direct_changes(transition: np.ndarray) -> np.ndarray:
     never seen would be to invent a window of some third activity.
     """
     change = transition * (1 - np.eye(len(transition)))
-    detour = (change[:, :, None] * change).max(axis=1)
-    np.fill_diagonal(detour, 0)
-    transition = np.maximum(transition, np.minimum(detour, 0.04))  # and yet it stays unlikely
-    return transition / transition.sum(axis=1, keepdims=True)
+    for b in range(len(change)):
+        detour = np.outer(change[:, b], change[b])
+        change = np.maximum(change, np.minimum(detour, 0.04))  # and yet it stays unlikely
+    np.fill_diagonal(change, transition.diagonal())
+    return change / change.sum(axis=1, keepdims=True)
 
 
 def _estimate_classifier_prior(emission: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -244,12 +239,9 @@ def _log(probabilities: np.ndarray) -> np.ndarray:
 
 def _log_model(Y_obs: Any, hmm: Mapping[str, Any], weight: float) -> tuple[np.ndarray, ...]:
     """Labels (k,), and the logs of the prior (k,), transition (k, k) and evidence (n, k)."""
-    if absent := {"prior", "transition", "emission", "labels"} - set(hmm):
-        raise ValueError(f"hmm_params lacks {sorted(absent)}.")
     if not 0 < weight < np.inf:
         raise ValueError(f"weight must be a positive number, not {weight}.")
-    labels = _labels(hmm["labels"])
-    k = len(labels)
+    k = len(labels := _labels(hmm["labels"]))
     prior = _distribution(hmm["prior"], (k,), "prior")
     transition = _distribution(hmm["transition"], (k, k), "transition")
     if np.ndim(Y_obs) > 1:
@@ -258,7 +250,7 @@ def _log_model(Y_obs: Any, hmm: Mapping[str, Any], weight: float) -> tuple[np.nd
         expected = hmm.get("classifier_prior", np.full(k, 1 / k))
         if not (expected := _distribution(expected, (k,), "classifier_prior")).all():
             raise ValueError("classifier_prior holds a zero, and probabilities are divided by it.")
-        evidence = np.log(np.maximum(said / expected, MIN_PROBABILITY))
+        evidence = np.log(np.maximum(said / expected, MIN_EVIDENCE))
     else:
         emission = _distribution(hmm["emission"], (k, k), "emission")
         by_code = np.vstack([np.log(np.maximum(emission.T, 1e-300)), np.zeros(k)])
@@ -298,9 +290,7 @@ def _sequences(
 
 
 def _unsort(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    result = np.empty_like(values)
-    result[order] = values
-    return result
+    return values[np.argsort(order, kind="stable")]
 
 
 def _column(values: Any, name: str, n: int | None = None) -> Any:
@@ -373,17 +363,13 @@ def _distribution(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     return table
 
 
-# Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
-ACTIVITY_COLOURS = {
-    "sleep": "#0072b2", "sit-stand": "#56b4e9", "vehicle": "#cc79a7",
-    "mixed": "#f0e442", "walking": "#009e73", "bicycling": "#d55e00",
-}  # fmt: skip
-OTHER_COLOURS = [
-    "#ee7733", "#882255", "#99ddff", "#117733", "#eedd88", "#332288", "#44bb99", "#cc3311",
-    "#aaaa00", "#aa4499", "#ffaabb", "#6699cc", "#664400", "#ee3377", "#bbee88", "#004488",
-    "#997700", "#225555",
-]  # fmt: skip
-MISSING_COLOUR = "#bbbbbb"
+# From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+ACTIVITY_COLOURS = {"sleep": "#332288", "sit-stand": "#56b4e9", "vehicle": "#882255",
+                    "mixed": "#f0e442", "walking": "#009e73", "bicycling": "#d55e00"}  # fmt: skip
+OTHER_COLOURS = ["#ee7733", "#0072b2", "#99ddff", "#664400", "#ee3377", "#eedd88", "#117733",
+                 "#aa4499", "#44bb99", "#cc3311", "#aaaa00", "#ffaabb", "#6699cc", "#bbee88",
+                 "#004488", "#997700", "#cc79a7", "#225555"]  # fmt: skip
+MISSING_COLOUR = "#c4c4c4"
 
 
 def label_colours(labels: ArrayLike) -> dict[Any, str]:
@@ -412,8 +398,7 @@ def plot_compare(
     import matplotlib.pyplot as plt
     from matplotlib.patches import Patch
 
-    n = len(y_pred := _column(y_pred, "y_pred"))
-    if not n:
+    if not (n := len(y_pred := _column(y_pred, "y_pred"))):
         raise ValueError("There are no windows to plot.")
     bands = {} if y_true is None else {"true": _column(y_true, "y_true", n)}
     bands["predicted"] = y_pred
@@ -455,9 +440,9 @@ def plot_compare(
         ax.set_ylabel(name, rotation=0, ha="right", va="center")
 
     locator = mdates.AutoDateLocator(tz=zone)
-    axs[-1].xaxis_date(zone)
-    axs[-1].xaxis.set_major_locator(locator)
-    axs[-1].xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator, zone, show_offset=False))
+    formatter = mdates.ConciseDateFormatter(locator, zone, show_offset=False)
+    formatter.formats[2:] = ["%b-%d", "%H:%M", "%H:%M", "%H:%M:%S"]  # not a bare day or second
+    axs[-1].xaxis.set(units=zone, major_locator=locator, major_formatter=formatter)
     axs[-1].set(xlim=(start[0], end[-1]), xlabel=f"time ({zone})" if zone else "time")
     patches = [Patch(color=colour) for colour in entries.values()]
     names = [str(name).replace("$", r"\$") for name in entries]

@@ -129,8 +129,7 @@ def test_a_missing_observation_is_no_evidence(observed):
 
 def test_a_probability_of_zero_can_be_overruled():
     one_hot = np.eye(2)[[0] * 5 + [1] + [0] * 5 + [1] * 5]
-    hmm = STICKY | {"transition": [[0.999, 0.001], [0.001, 0.999]]}
-    assert "".join(viterbi(one_hot, hmm)) == "a" * 11 + "b" * 5
+    assert "".join(viterbi(one_hot, STICKY)) == "a" * 11 + "b" * 5
 
 
 def test_zeros_in_a_model_are_obeyed():

@@ -92,6 +92,13 @@ def test_an_unseen_change_invents_no_label(bout, people, hit_rate):
     assert decode("a" * 30 + "c" * 30, hmm) == "a" * 30 + "c" * 30
 
 
+def test_no_label_is_invented_on_the_way_along_a_chain():
+    truth = np.tile(np.repeat(list("abcde"), 5), 2000)
+    said = np.where(truth[:, None] == list("abcde"), 0.6, 0.1)
+    hmm = train_hmm(said, truth, list("abcde"), groups=np.arange(len(truth)) // 25)
+    assert decode("a" * 9 + "e" * 9, hmm) == "a" * 9 + "e" * 9
+
+
 def test_pseudocounts_do_not_swamp_little_data_in_many_classes():
     letters = "abcdefghijklmnopqr"
     hmm = train("".join(letter * 6 for letter in letters), letters)

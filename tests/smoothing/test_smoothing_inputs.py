@@ -86,7 +86,6 @@ def test_columns_named_after_the_labels_are_matched_by_name():
         (lambda: viterbi("ab", HMM), "Y_obs must be one-dimensional"),
         (lambda: viterbi(np.eye(3), HMM), r"shape \(3, 3\), but there are 2 labels"),
         (lambda: viterbi(np.log([[0.5, 0.5]]), HMM), "Y_obs must hold probabilities"),
-        (lambda: viterbi(NOISY, {"labels": ["a", "b"]}), "lacks .*emission"),
         (lambda: viterbi(NOISY, HMM | {"prior": [1]}), "prior has shape"),
         (lambda: viterbi(NOISY, HMM | {"transition": [[0.9, 0.3], [0.1, 0.7]]}), "sum to 1"),
         (lambda: viterbi(np.eye(2), HMM | {"classifier_prior": [1, 0]}), "holds a zero"),
