@@ -1,0 +1,130 @@
+"""One recording's windows, from a frame in memory or streamed from a file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wristdata.clock import require_order
+from wristdata.labels import Votes
+from wristdata.reading import read_samples
+from wristdata.samples import MISSING, SECOND, Account, Samples
+from wristdata.sources import Source
+from wristdata.windowing import WindowBlock, cut_windows
+
+_ROWS_AT_ONCE = 1 << 17
+
+
+@dataclass
+class WindowStream:
+    """Iterate for blocks of windows. `account` fills as they come and is complete at the end."""
+
+    path: str | Path | Source
+    winsec: float
+    sample_rate: float | None
+    options: dict[str, Any]
+    account: Account = field(default_factory=Account)
+
+    def __iter__(self) -> Iterator[WindowBlock]:
+        self.account = Account()
+        return cut_windows(self._samples(), self.account, self.winsec, self.sample_rate)
+
+    def _samples(self) -> Iterator[Samples]:
+        for samples in read_samples(self.path, self.account, **self.options):
+            if self.account.units == "unknown":
+                raise ValueError(f"{self.account.source}: {self.account.units_note}.")
+            yield samples
+
+
+def stream_windows(
+    path: str | Path | Source,
+    winsec: float = 30,
+    sample_rate: float | None = None,
+    *,
+    timezone: str | None = None,
+    units: str | None = None,
+    dayfirst: bool | None = None,
+) -> WindowStream:
+    """Every whole window of one file, annotated or not, in memory that does not grow with it.
+
+    With a `sample_rate`, windows are low-pass filtered and resampled to it. The other options are
+    those of `load_data`. Values that fit no known unit are refused.
+    """
+    options = {"timezone": timezone, "units": units, "dayfirst": dayfirst}
+    return WindowStream(path, winsec, sample_rate, options)
+
+
+def make_windows(
+    data: pd.DataFrame,
+    winsec: float = 30,
+    sample_rate: float | None = None,
+    dropna: bool = True,
+    verbose: bool = False,
+    *,
+    labels: Mapping[str, str | None] | pd.Series | None = None,
+    account: Account | None = None,
+) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Cut a frame like `load_data`'s into windows of `winsec` seconds.
+
+    Returns X (n, samples, 3) float32; Y (n,), each window's commonest annotation; and T (n,), its
+    start, as datetime64, or as a zone-aware DatetimeIndex if `data` is in a zone other than UTC.
+
+    The rate is found from the clock; give a `sample_rate` to have windows resampled to it. Windows
+    with a gap, NaN or inf are left out. So are unannotated ones, unless `dropna=False`, which keeps
+    them with None in Y, or the recording has no annotations at all. With `labels`, annotations are
+    mapped before the vote. To learn what was left out and why, set `verbose` or pass an `Account()`.
+    """
+    account = account or Account()
+    account.rows = len(data)
+    if "time" in data.columns:
+        data = data.set_index("time")
+    samples = _samples_of(data)
+    parts = (samples[i : i + _ROWS_AT_ONCE] for i in range(0, len(samples), _ROWS_AT_ONCE))
+    mapping = None if labels is None else dict(labels.items())
+    dropna = dropna and bool((samples.codes != MISSING).any())
+    Xs, Ys, Ts = [], [Votes.join([]).winners()], [np.empty(0, "datetime64[ns]")]
+    for block in cut_windows(parts, account, winsec, sample_rate):
+        Y = block.votes.winners(mapping)
+        kept = pd.notna(Y) if dropna else np.full(len(Y), True)
+        account.drop("no annotation", (~kept).sum())
+        Xs.append(block.X if kept.all() else block.X[kept])
+        Ys.append(Y[kept])
+        Ts.append(block.T[kept])
+    size = round(winsec * account.sample_rate)
+    X = np.concatenate(Xs) if Xs else np.empty((0, size, 3), np.float32)
+    Y, T = np.concatenate(Ys), np.concatenate(Ts)
+    account.windows = len(X)
+    if verbose:
+        print(account)
+    if dropna:
+        Y = np.array(Y.tolist() or np.empty(0, str))  # not object, so np.save needs no pickle
+    if (zone := getattr(data.index, "tz", None)) and str(zone) != "UTC":
+        return X, Y, pd.DatetimeIndex(T, tz="UTC").tz_convert(zone)
+    return X, Y, T
+
+
+def _samples_of(data: pd.DataFrame) -> Samples:
+    if lacking := [axis for axis in "xyz" if axis not in data.columns]:
+        raise ValueError(f"The data has no {lacking[0]} column, only {list(data.columns)}.")
+    index = data.index
+    if index.hasnans:
+        raise ValueError(f"Row {np.argmax(index.isna())} of the data has no time.")
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        time = index.as_unit("ns").asi8 if index.unit != "ns" else index.asi8
+    elif index.dtype.kind == "f":
+        time = np.rint(index.to_numpy(np.float64) * 1e6).astype(np.int64) * (SECOND // 10**6)
+    else:
+        raise ValueError("The data must be indexed by time or by elapsed seconds; see load_data.")
+    require_order(time, None, lambda row: f"Row {row} ({index[row]})")
+    if "annotation" in data.columns:
+        annotation = data["annotation"].astype("category").array
+        codes, names = annotation.codes, list(annotation.categories)
+        if "" in names:
+            codes = np.where(codes == names.index(""), MISSING, codes)
+    else:
+        codes, names = np.full(len(data), MISSING, np.int8), []
+    xyz = np.stack([data[axis].to_numpy(np.float32, na_value=np.nan) for axis in "xyz"])
+    return Samples(time, xyz, codes, names)
