@@ -1,0 +1,40 @@
+"""Find the time when a watch was not worn. A classifier would take it for very sound sleep."""
+
+import numpy as np
+
+STILL_G = 0.013  # a window is still if no axis has a larger standard deviation
+
+# However still they lie, sleepers twitch and turn. So these many minutes mean a table:
+UNBROKEN_MINUTES = 60  # with no movement at all
+LEVEL_MINUTES = 10  # the same, with the watch level, which a wrist seldom is
+KNOCKED_MINUTES = 120  # with only brief knocks, after which the watch lies just as it did
+
+_LEVEL_G = 0.09  # on both axes that do not point up or down: 5 degrees
+_SHIFT_G = 0.03  # a larger change in an axis' mean is a new position: about 2 degrees
+_KNOCK_SECONDS = 60
+
+
+def find_non_wear(
+    seconds: np.ndarray, mean: np.ndarray, std: np.ndarray, winsec: float
+) -> np.ndarray:
+    """For each window (n,), 0 if the watch was worn, or else the still share of that time off.
+
+    `seconds` (n,) holds the windows' starts; `mean` and `std` (n, 3) describe each axis, in g.
+    """
+    off_wrist = np.zeros(len(seconds))
+    still = np.flatnonzero((std < STILL_G).all(axis=1))
+    if not len(still):
+        return off_wrist
+    pause = np.diff(seconds[still]) - winsec
+    moved = (np.abs(np.diff(mean[still], axis=0)) > _SHIFT_G).any(axis=1)
+    # A rest is a run of still windows in one position, perhaps with knocks between them.
+    for rest in np.split(still, np.flatnonzero(moved | (pause > _KNOCK_SECONDS + 1)) + 1):
+        if len(rest) * winsec < 60 * LEVEL_MINUTES:
+            continue
+        knocks = np.flatnonzero(np.diff(rest) > 1)
+        unbroken = np.diff([-1, *knocks, len(rest) - 1]).max() * winsec / 60
+        is_level = np.sort(np.abs(mean[rest[0]]))[1] < _LEVEL_G
+        needed = LEVEL_MINUTES if is_level else UNBROKEN_MINUTES
+        if unbroken >= needed or len(rest) * winsec / 60 >= KNOCKED_MINUTES:
+            off_wrist[rest[0] : rest[-1] + 1] = len(rest) / (rest[-1] + 1 - rest[0])
+    return off_wrist
