@@ -416,7 +416,7 @@ def plot_compare(
 
     heights = [1.6] * (trace is not None) + [1.0] * len(bands)
     entries = {**colours, **({"no label": MISSING_COLOUR} if pd.isna(every_label).any() else {})}
-    columns = min(len(entries), 7, max(1, 110 // (8 + max(len(str(name)) for name in entries))))
+    columns = min(len(entries), 7, max(1, 120 // (8 + max(len(str(name)) for name in entries))))
     fig, grid = plt.subplots(
         len(heights), sharex=True, squeeze=False, height_ratios=heights, layout="constrained",
         figsize=(10, 0.7 + 0.6 * sum(heights) + 0.22 * np.ceil(len(entries) / columns)),

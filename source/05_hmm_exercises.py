@@ -251,7 +251,8 @@ def story_score(story, observed, prior, transition, emission):
     "to zero by then. Take logs first, and add them."
 )
 def logs_too_late(story, observed, prior, transition, emission):
-    return np.log(np.exp(story_score(story, observed, prior, transition, emission)))
+    product = np.exp(story_score(story, observed, prior, transition, emission))
+    return np.log(product) if product else -np.inf
 
 
 @story_score.mistake("The first window's emission is missing: n windows make n observations.")
@@ -278,7 +279,7 @@ def skips_prior(story, observed, prior, transition, emission):
 
 
 def column(rng, k, impossible=False):
-    log_transition = np.log(sticky(rng, k))
+    log_transition = np.log(chances(rng, k, k))
     if impossible:
         log_transition[np.arange(k), np.roll(np.arange(k), 1)] = -np.inf
     return -4 * rng.random(k), log_transition, np.log(chances(rng, k))
@@ -289,6 +290,7 @@ def column(rng, k, impossible=False):
     examples=[
         (np.array([-1.0, -2.0]), np.array([[-0.1, -2.3], [-1.6, -0.2]]), np.array([-2.0, -0.5])),
         (np.array([-5.0, -1.0]), np.array([[-0.1, -2.3], [-1.6, -0.2]]), np.array([-0.5, -1.0])),
+        (np.array([-1.0, -2.0]), np.array([[-1.2, -0.4], [-2.3, -0.1]]), np.array([-0.5, -1.0])),
     ],
     hidden={
         "two states": lambda rng: column(rng, 2),

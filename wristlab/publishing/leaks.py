@@ -14,7 +14,7 @@ SHORTEST_TELLING_LINE = 16
 
 
 def _squeeze(line: str) -> str:
-    return "".join(line.split())
+    return "".join(line.split()).lstrip("#")
 
 
 def _telling(lines: list[str]) -> set[str]:
