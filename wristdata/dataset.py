@@ -36,7 +36,7 @@ _RECORDING = re.compile(r"(\w[\w -]*?\d|\d)\.csv(\.gz)?", re.IGNORECASE)
 
 
 def open_dataset(path: "str | Path | Dataset | None" = None, people: People = None) -> "Dataset":
-    """Open a folder or zip of recordings, or a `processed_data/` folder; perhaps only some `people`.
+    """Open a folder or zip of recordings, or a `processed_data/` folder, or some of its `people`.
 
     Without a path it is `$WRISTLAB_DATA`, or else simulated data, made in the cache on first use.
     """

@@ -67,7 +67,7 @@ def count_votes(codes: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.nd
 
 
 def read_dictionary(source: Source) -> pd.DataFrame:
-    """The label dictionary, indexed by annotation, with a `label:<scheme>` column for each scheme."""
+    """The label dictionary, indexed by annotation, with a column `label:<scheme>` for each."""
     text = source.read_text()
     for skipped, line in enumerate(text.split("\n")):
         for separator in SEPARATORS:

@@ -18,12 +18,12 @@ import pyarrow.csv
 
 from wristdata.clock import Clock, require_order, zone_with_offsets
 from wristdata.header import find_header, split_line
-from wristdata.samples import MISSING, Account, Samples
+from wristdata.samples import MISSING, Account, GrowingArray, Samples
 from wristdata.sources import Source, as_source
 
 UNITS = {"g": 1.0, "m/s2": 9.80665, "mg": 1000.0}  # what gravity measures in each
 
-_BLOCK_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
 _NO_VALUE = frozenset(pa.csv.ConvertOptions().null_values)
 
@@ -43,17 +43,22 @@ def load_data(
     `units` ("g", "m/s2" or "mg"), and whether 01/02/2024 is `dayfirst`.
     """
     account = Account()
-    stream = read_samples(path, account, timezone=timezone, units=units, dayfirst=dayfirst)
-    samples = Samples.join(list(stream))
-    if account.units != "g" and not units:
+    time, offset, codes = GrowingArray(np.int64), GrowingArray(np.int32), GrowingArray(np.int32)
+    axes = {axis: GrowingArray(np.float32) for axis in "xyz"}
+    for samples in read_samples(path, account, timezone=timezone, units=units, dayfirst=dayfirst):
+        parts = (samples.time, samples.offset, samples.codes, *samples.xyz)
+        for column, part in zip((time, offset, codes, *axes.values()), parts):
+            if part is not None:
+                column.append(part)
+    if account.units not in ("g", "") and not units:
         warnings.warn(f"{account.source}: {account.units_note}.", stacklevel=2)
-    index = pd.DatetimeIndex(samples.time.view("datetime64[ns]"), name="time", copy=False)
+    index = pd.DatetimeIndex(time.finish().view("datetime64[ns]"), name="time", copy=False)
     if samples.offset is not None:
-        zone = timezone or zone_with_offsets(samples.time, samples.offset)
+        zone = timezone or zone_with_offsets(index.asi8, offset.finish())
         index = index.tz_localize("UTC").tz_convert(zone)
+    columns: dict[str, Any] = {axis: values.finish() for axis, values in axes.items()}
     names = pd.Index(samples.annotations, dtype="str")
-    annotation = pd.Categorical.from_codes(samples.codes, names, validate=False)
-    columns = dict(zip("xyz", samples.xyz), annotation=annotation)
+    columns["annotation"] = pd.Categorical.from_codes(codes.finish(), names, validate=False)
     data = pd.DataFrame(columns, index=index, copy=False)
     data.attrs["account"] = str(account)  # text, so that the frame can still be saved as Parquet
     return data
@@ -84,7 +89,7 @@ def _whole_lines(stream: IO[bytes]) -> Iterator[bytes]:
     while block := stream.read(_BLOCK_BYTES):
         rest = stream.readline(_BLOCK_BYTES)
         if len(rest) == _BLOCK_BYTES:
-            raise ValueError("this is not CSV text: it has a line of over 2 MB.")
+            raise ValueError("this is not CSV text: it has a line of over 4 MB.")
         yield block + rest
 
 
@@ -130,7 +135,7 @@ class _Parser:
             header.columns.pop("date", None)  # only a bare time of day needs it
         self.clock = Clock([self._time_of(row) for row in rows], timezone, dayfirst)
 
-        types = dict.fromkeys(header.columns, pa.string()) | dict.fromkeys("xyz", pa.float32())
+        types = dict.fromkeys(header.columns, pa.string()) | dict.fromkeys("xyz", pa.float64())
         if self.clock.is_plain and "date" not in types:
             types["time"] = pa.timestamp("ns")
         roles = {position: role for role, position in header.columns.items()}
@@ -156,18 +161,18 @@ class _Parser:
 
     def parse(self, block: bytes) -> Samples | None:
         try:
-            table = pa.csv.read_csv(pa.py_buffer(block), **self.options)
+            table = pa.csv.read_csv(pa.py_buffer(block), **self.options).combine_chunks()
             count = table.num_rows
             table, rows = self._without_empty_rows(table)
-            parsed = self._convert(table)
+            parsed = self._convert(table) if len(rows) else None
         except pa.ArrowInvalid:
             lines = block.splitlines()
             count = len(lines)
             table, rows = self._tidy(lines)
-            parsed = self._convert_or_blame(table, rows)
+            parsed = self._convert_or_blame(table, rows) if len(rows) else None
         first_line, self.line = self.line, self.line + count
         self.account.empty_rows += count - len(rows)
-        if not len(rows):
+        if not parsed:
             return None
         time, offset, xyz = parsed
         last = self.clock.last
@@ -187,12 +192,14 @@ class _Parser:
         return table.filter(filled), np.flatnonzero(filled.to_numpy())
 
     def _convert(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        time = table["time"].combine_chunks()
+        time = table["time"].chunk(0)
         if time.null_count:
             raise pa.ArrowInvalid("a row has no time")
         if "date" in table.column_names:
-            time = pc.binary_join_element_wise(table["date"].combine_chunks(), time, " ")
-        xyz = np.stack([table[axis].cast(pa.float32()).to_numpy() for axis in "xyz"])
+            time = pc.binary_join_element_wise(table["date"].chunk(0), time, " ")
+        axes = [table[axis].chunk(0).cast(pa.float64()).to_numpy(False) for axis in "xyz"]
+        with np.errstate(over="ignore"):  # too large for float32 is as good as infinite
+            xyz = np.array(axes, np.float32)
         return *self.clock.parse(time), xyz
 
     def _tidy(self, lines: list[bytes]) -> tuple[pa.Table, np.ndarray]:
@@ -253,15 +260,19 @@ class _Parser:
     def _encode(self, table: pa.Table) -> np.ndarray:
         if "annotation" not in table.column_names:
             return np.full(table.num_rows, MISSING, np.int32)
-        # Annotations come in long runs: comparing neighbours is quicker than hashing each one.
-        runs = pc.run_end_encode(table["annotation"].combine_chunks())
+        # Annotations come in long runs, so only the first of each run is looked up.
+        column = table["annotation"].chunk(0)
+        if column[1:].equals(column[:-1]):
+            return np.full(len(column), self._code(column[0].as_py()), np.int32)
+        runs = pc.run_end_encode(column)
         distinct = runs.values.dictionary_encode()
-        codes = [
-            MISSING if name in _NO_VALUE else self.codes.setdefault(name, len(self.codes))
-            for name in map(str.strip, distinct.dictionary.to_pylist())
-        ]
+        codes = np.array([self._code(name) for name in distinct.dictionary.to_pylist()], np.int32)
         lengths = np.diff(runs.run_ends.to_numpy(), prepend=0)
-        return np.repeat(np.array(codes, np.int32)[distinct.indices.to_numpy()], lengths)
+        return np.repeat(codes[distinct.indices.to_numpy()], lengths)
+
+    def _code(self, annotation: str) -> int:
+        name = annotation.strip()
+        return MISSING if name in _NO_VALUE else self.codes.setdefault(name, len(self.codes))
 
     def _note(self, samples: Samples) -> None:
         account = self.account

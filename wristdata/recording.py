@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from wristdata.clock import require_order
-from wristdata.labels import Votes
 from wristdata.reading import read_samples
-from wristdata.samples import MISSING, SECOND, Account, Samples
+from wristdata.samples import MISSING, SECOND, Account, GrowingArray, Samples
 from wristdata.sources import Source
 from wristdata.windowing import WindowBlock, cut_windows
 
@@ -75,38 +74,37 @@ def make_windows(
     The rate is found from the clock; give a `sample_rate` to have windows resampled to it. Windows
     with a gap, NaN or inf are left out. So are unannotated ones, unless `dropna=False`, which keeps
     them with None in Y, or the recording has no annotations at all. With `labels`, annotations are
-    mapped before the vote. To learn what was left out and why, set `verbose` or pass an `Account()`.
+    mapped before the vote. For what was left out and why, set `verbose` or pass an `Account()`.
     """
     account = account or Account()
     account.rows = len(data)
     if "time" in data.columns:
         data = data.set_index("time")
-    samples = _samples_of(data)
-    parts = (samples[i : i + _ROWS_AT_ONCE] for i in range(0, len(samples), _ROWS_AT_ONCE))
     mapping = None if labels is None else dict(labels.items())
-    dropna = dropna and bool((samples.codes != MISSING).any())
-    Xs, Ys, Ts = [], [Votes.join([]).winners()], [np.empty(0, "datetime64[ns]")]
-    for block in cut_windows(parts, account, winsec, sample_rate):
+    dropna = dropna and "annotation" in data.columns and bool(data["annotation"].notna().any())
+    windows, starts, Ys = GrowingArray(np.float32), GrowingArray("datetime64[ns]"), []
+    for block in cut_windows(_samples_of(data), account, winsec, sample_rate):
         Y = block.votes.winners(mapping)
         kept = pd.notna(Y) if dropna else np.full(len(Y), True)
         account.drop("no annotation", (~kept).sum())
-        Xs.append(block.X if kept.all() else block.X[kept])
-        Ys.append(Y[kept])
-        Ts.append(block.T[kept])
-    size = round(winsec * account.sample_rate)
-    X = np.concatenate(Xs) if Xs else np.empty((0, size, 3), np.float32)
-    Y, T = np.concatenate(Ys), np.concatenate(Ts)
+        windows.append(block.X if kept.all() else block.X[kept])
+        starts.append(block.T[kept])
+        Ys.extend(Y[kept])
+    X, T = (
+        windows.finish().reshape(len(Ys), round(winsec * account.sample_rate), 3),
+        starts.finish(),
+    )
+    # Text rather than objects where possible, so that np.save needs no pickle.
+    Y = np.array(Ys, object if not dropna else None if Ys else str)
     account.windows = len(X)
     if verbose:
         print(account)
-    if dropna:
-        Y = np.array(Y.tolist() or np.empty(0, str))  # not object, so np.save needs no pickle
     if (zone := getattr(data.index, "tz", None)) and str(zone) != "UTC":
         return X, Y, pd.DatetimeIndex(T, tz="UTC").tz_convert(zone)
     return X, Y, T
 
 
-def _samples_of(data: pd.DataFrame) -> Samples:
+def _samples_of(data: pd.DataFrame) -> Iterator[Samples]:
     if lacking := [axis for axis in "xyz" if axis not in data.columns]:
         raise ValueError(f"The data has no {lacking[0]} column, only {list(data.columns)}.")
     index = data.index
@@ -126,5 +124,7 @@ def _samples_of(data: pd.DataFrame) -> Samples:
             codes = np.where(codes == names.index(""), MISSING, codes)
     else:
         codes, names = np.full(len(data), MISSING, np.int8), []
-    xyz = np.stack([data[axis].to_numpy(np.float32, na_value=np.nan) for axis in "xyz"])
-    return Samples(time, xyz, codes, names)
+    axes = [data[axis].to_numpy(np.float32) for axis in "xyz"]
+    for start in range(0, len(data), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        yield Samples(time[rows], np.stack([axis[rows] for axis in axes]), codes[rows], names)

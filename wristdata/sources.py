@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-_DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, zipfile.BadZipFile)
+_DAMAGE: Any = (EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, zipfile.BadZipFile)
 _END_BYTES = 1 << 16
 
 
