@@ -11,6 +11,7 @@ from pathlib import Path
 FIRST_NOTEBOOK = "00_start_here.ipynb"
 RECORD = ".wristlab.json"  # the digest of each file as it was delivered
 RECORD_FORMAT = 1
+CLUTTER = (".ipynb_checkpoints", "__pycache__", ".DS_Store")
 
 
 @dataclass
@@ -37,14 +38,14 @@ def default_workspace() -> Path:
     return next((p for p in (here, *here.parents) if (p / RECORD).is_file()), here / "work")
 
 
+def files_in(folder: Path) -> dict[str, Path]:
+    """The files under `folder` by relative name, without what editors and Python leave there."""
+    found = {path.relative_to(folder): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {name.as_posix(): p for name, p in found.items() if set(CLUTTER).isdisjoint(name.parts)}
+
+
 def _course_files(course: Path) -> dict[str, Path]:
-    files = {}
-    for folder in (course / "notebooks", course / "release"):
-        for path in sorted(folder.rglob("*")):
-            relative = path.relative_to(folder)
-            if path.is_file() and not any(part[0] in "._" for part in relative.parts):
-                files[relative.as_posix()] = path
-    return files
+    return files_in(course / "notebooks") | files_in(course / "release")
 
 
 def _digest(path: Path) -> str:
@@ -60,11 +61,15 @@ def _write_whole(path: Path, content: bytes) -> None:
 
 
 def deliver(course: Path, workspace: Path) -> Delivery:
+    return deliver_files(_course_files(course), workspace)
+
+
+def deliver_files(files: dict[str, Path], workspace: Path) -> Delivery:
     """Add the files that are missing from `workspace`, and update those that are untouched."""
     record = workspace / RECORD
     delivered = json.loads(record.read_bytes())["files"] if record.is_file() else {}
     delivery = Delivery()
-    for name, original in _course_files(course).items():
+    for name, original in files.items():
         copy, latest = workspace / name, _digest(original)
         present = _digest(copy) if copy.exists() else None
         if present not in (None, latest, delivered.get(name)):

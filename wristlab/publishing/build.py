@@ -13,9 +13,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import nbformat
-from joblib import Parallel, delayed
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbgrader.converters import GenerateAssignment, GenerateSolution, NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import Execute
@@ -24,7 +21,8 @@ from traitlets.config import Config, PyFileConfigLoader
 import utils
 from wristlab.checks.checker import CARDS_FILE, CARDS_FORMAT
 from wristlab.checks.running import answer_request
-from wristlab.publishing.leaks import leaks_in
+from wristlab.publishing.executing import execute
+from wristlab.publishing.leaks import find_leaks
 from wristlab.publishing.masters import (
     HIDDEN_CALL,
     Master,
@@ -34,10 +32,9 @@ from wristlab.publishing.masters import (
     read_cells,
 )
 from wristlab.publishing.teaching_notes import teaching_notes
+from wristlab.workspace import CLUTTER, files_in
 
-CLUTTER = (".ipynb_checkpoints", "__pycache__", ".DS_Store")
 OUTPUT_FOLDERS = ("release", "solutions")
-CELL_SECONDS = 1800
 
 
 def build(root: Path, chapters: list[str] | None = None) -> list[Path]:
@@ -70,14 +67,9 @@ def pending_changes(root: Path, chapters: list[str] | None = None) -> dict[Path,
     }
     for folder in OUTPUT_FOLDERS:
         for name in chapters or ["."]:
-            present = (path.relative_to(root) for path in _files(root / folder / name))
+            present = (path.relative_to(root) for path in files_in(root / folder / name).values())
             changes |= {path: None for path in present if path not in generated}
     return changes
-
-
-def _files(folder: Path) -> list[Path]:
-    found = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [path for path in found if set(CLUTTER).isdisjoint(path.relative_to(folder).parts)]
 
 
 def _generate(root: Path, master: Master) -> dict[Path, bytes]:
@@ -93,9 +85,8 @@ def _generate(root: Path, master: Master) -> dict[Path, bytes]:
             (source / CARDS_FILE).write_bytes(cards)
         _run_nbgrader(root, stage, master.name)
         release = stage / "release" / master.name
-        shown = [*_files(release), Path(utils.__file__)]
-        problems = [leak for path in shown for leak in leaks_in(path, [master])]
-        if problems := problems or list(_exercise_faults(master, release)):
+        shown = [*files_in(release).values(), Path(utils.__file__)]
+        if problems := find_leaks(shown, [master]) or list(_exercise_faults(master, release)):
             raise ValueError("\n- ".join([f"{master.name} cannot be released:", *problems]))
         if master.exercises:
             notes = teaching_notes(root, master).encode()
@@ -104,7 +95,7 @@ def _generate(root: Path, master: Master) -> dict[Path, bytes]:
             # nbconvert writes the platform's line ends.
             path.relative_to(stage): _with_unix_lines(path)
             for folder in OUTPUT_FOLDERS
-            for path in _files(stage / folder)
+            for path in files_in(stage / folder).values()
         }
 
 
@@ -153,7 +144,7 @@ def _run_nbgrader(root: Path, stage: Path, name: str) -> None:
         db_url=f"sqlite:///{stage / 'gradebook.db'}",
         solution_directory="solutions",
     )
-    # Solutions are stored without outputs; `failing_solutions` runs them.
+    # Solutions are stored without outputs; `run_solutions` runs them.
     steps = GenerateSolution.class_traits()["preprocessors"].default()
     config.GenerateSolution.preprocessors = [step for step in steps if step is not Execute]
     config.GenerateSolution.permissions = 644
@@ -192,19 +183,12 @@ def _exercise_faults(master: Master, release: Path) -> Iterator[str]:
             yield f"The released stub of {name} earns marks: its answer has leaked."
 
 
-def failing_solutions(root: Path, chapters: list[str] | None = None) -> list[str]:
-    """Run the solved notebooks in real kernels, and describe each that fails."""
+def require_fresh(root: Path, chapters: list[str] | None = None) -> None:
+    if stale := pending_changes(root, chapters):
+        raise ValueError("\n- ".join(["Stale; run `wristlab build`:", *map(str, stale)]))
+
+
+def run_solutions(root: Path, chapters: list[str] | None = None) -> None:
+    """Raise ValueError if a solved notebook fails: nbgrader's own commands would exit with 0."""
     folders = [root / "solutions" / name for name in chapters or chapter_names(root)]
-    paths = [path for folder in folders for path in sorted(folder.glob("*.ipynb"))]
-    return list(filter(None, Parallel(n_jobs=2, prefer="threads")(map(delayed(_failure), paths))))
-
-
-def _failure(path: Path) -> str | None:
-    resources = {"metadata": {"path": str(path.parent)}}
-    try:
-        NotebookClient(nbformat.read(path, 4), timeout=CELL_SECONDS, resources=resources).execute()
-    except CellExecutionError as error:
-        return f"{path.name} fails with {error.ename}: {error.evalue}"
-    except (CellTimeoutError, DeadKernelError) as error:
-        return f"{path.name} fails: {error}"
-    return None
+    execute([path for folder in folders for path in sorted(folder.glob("*.ipynb"))])

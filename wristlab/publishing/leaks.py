@@ -1,6 +1,7 @@
 """Find answers and hidden tests in what students are given."""
 
 import difflib
+import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,6 +31,11 @@ def _secrets(master: Master) -> Iterator[tuple[str, set[str]]]:
             f"the hidden test {master.name}/{grade_id(cell)}",
             _telling(region(cell.source, "HIDDEN TESTS")),
         )
+    for exercise in master.exercises.values():
+        for function in (exercise.reference, *(known.function for known in exercise.mistakes)):
+            code = inspect.getsource(function.__code__)
+            lines = code[code.index(f"def {function.__name__}(") :].splitlines()
+            yield f"the code of {master.name}/{function.__name__}", _telling(lines[1:])
 
 
 def _looks_like_marker(line: str) -> bool:
@@ -38,8 +44,13 @@ def _looks_like_marker(line: str) -> bool:
     return is_comment and bool(difflib.get_close_matches(words, MARKERS, cutoff=0.8))
 
 
-def leaks_in(path: Path, masters: list[Master]) -> Iterator[str]:
-    """What the notebook or text file at `path` gives away."""
+def find_leaks(paths: list[Path], masters: list[Master]) -> list[str]:
+    """What the notebooks and text files at `paths` give away."""
+    secrets = [(what, lines) for master in masters for what, lines in _secrets(master) if lines]
+    return [leak for path in paths for leak in _leaks_in(path, secrets)]
+
+
+def _leaks_in(path: Path, secrets: list[tuple[str, set[str]]]) -> Iterator[str]:
     if path.suffix == ".ipynb":
         cells = nbformat.read(path, 4).cells
         lines = [line for cell in cells for line in cell.source.splitlines()]
@@ -51,8 +62,7 @@ def leaks_in(path: Path, masters: list[Master]) -> Iterator[str]:
     if path.name.endswith("_exercises.py"):
         yield f"{path.name} holds answers and hidden cases."
     shown = _telling(lines)
-    for master in masters:
-        for what, secret in _secrets(master):
-            # One shared line of a longer answer is an idiom; most of them are the answer.
-            if secret and len(secret & shown) >= 0.6 * len(secret):
-                yield f"{path.name} holds {what}."
+    for what, secret in secrets:
+        # One shared line of a longer answer is an idiom; most of them are the answer.
+        if len(secret & shown) >= 0.6 * len(secret):
+            yield f"{path.name} holds {what}."
