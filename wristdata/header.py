@@ -31,6 +31,8 @@ class Header:
 
 def find_header(lines: list[str]) -> Header:
     """The first line that names the time, x, y and z, under any of the separators."""
+    if "\0" in "".join(lines[:2]):
+        raise ValueError("this is not UTF-8 text: export or save the recording as CSV UTF-8.")
     candidates = []
     for number, line in enumerate(lines[:_TITLE_LINES], start=1):
         for separator in SEPARATORS:
@@ -45,7 +47,7 @@ def find_header(lines: list[str]) -> Header:
     if not best.columns:
         raise ValueError(
             f"no header found; the file begins {lines[0][:60]!r}. "
-            "A recording is UTF-8 CSV text with a line of column names such as time,x,y,z."
+            "A recording is CSV text with a line of column names such as time,x,y,z."
         )
     lacking = " or ".join(role for role in ("time", *"xyz") if role not in best.columns)
     raise ValueError(f"no {lacking} column among {', '.join(map(repr, best.names))}.")

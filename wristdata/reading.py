@@ -43,13 +43,14 @@ def load_data(
     `units` ("g", "m/s2" or "mg"), and whether 01/02/2024 is `dayfirst`.
     """
     account = Account()
-    time, offset, codes = GrowingArray(np.int64), GrowingArray(np.int32), GrowingArray(np.int32)
+    time, offset, codes = GrowingArray(np.int64), GrowingArray(np.int32), []
     axes = {axis: GrowingArray(np.float32) for axis in "xyz"}
     for samples in read_samples(path, account, timezone=timezone, units=units, dayfirst=dayfirst):
-        parts = (samples.time, samples.offset, samples.codes, *samples.xyz)
-        for column, part in zip((time, offset, codes, *axes.values()), parts):
-            if part is not None:
-                column.append(part)
+        for column, part in zip((time, *axes.values()), (samples.time, *samples.xyz)):
+            column.append(part)
+        if samples.offset is not None:
+            offset.append(samples.offset)
+        codes.append(samples.codes.astype(np.min_scalar_type(-len(samples.annotations) - 2)))
     if account.units not in ("g", "") and not units:
         warnings.warn(f"{account.source}: {account.units_note}.", stacklevel=2)
     index = pd.DatetimeIndex(time.finish().view("datetime64[ns]"), name="time", copy=False)
@@ -58,7 +59,7 @@ def load_data(
         index = index.tz_localize("UTC").tz_convert(zone)
     columns: dict[str, Any] = {axis: values.finish() for axis, values in axes.items()}
     names = pd.Index(samples.annotations, dtype="str")
-    columns["annotation"] = pd.Categorical.from_codes(codes.finish(), names, validate=False)
+    columns["annotation"] = pd.Categorical.from_codes(np.concatenate(codes), names, validate=False)
     data = pd.DataFrame(columns, index=index, copy=False)
     data.attrs["account"] = str(account)  # text, so that the frame can still be saved as Parquet
     return data

@@ -77,13 +77,14 @@ def make_windows(
     mapped before the vote. For what was left out and why, set `verbose` or pass an `Account()`.
     """
     account = account or Account()
-    account.rows = len(data)
+    account.rows, account.sample_rate = len(data), sample_rate or 0
     if "time" in data.columns:
         data = data.set_index("time")
     mapping = None if labels is None else dict(labels.items())
-    dropna = dropna and "annotation" in data.columns and bool(data["annotation"].notna().any())
+    codes, names = _annotations_of(data)
+    dropna = dropna and bool(names)
     windows, starts, Ys = GrowingArray(np.float32), GrowingArray("datetime64[ns]"), []
-    for block in cut_windows(_samples_of(data), account, winsec, sample_rate):
+    for block in cut_windows(_samples_of(data, codes, names), account, winsec, sample_rate):
         Y = block.votes.winners(mapping)
         kept = pd.notna(Y) if dropna else np.full(len(Y), True)
         account.drop("no annotation", (~kept).sum())
@@ -104,7 +105,16 @@ def make_windows(
     return X, Y, T
 
 
-def _samples_of(data: pd.DataFrame) -> Iterator[Samples]:
+def _annotations_of(data: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    if "annotation" not in data.columns:
+        return np.full(len(data), MISSING, np.int8), []
+    annotation = data["annotation"].astype("category").array
+    if "" in annotation.categories:
+        annotation = annotation.remove_categories("")
+    return annotation.codes, list(annotation.categories)
+
+
+def _samples_of(data: pd.DataFrame, codes: np.ndarray, names: list[str]) -> Iterator[Samples]:
     if lacking := [axis for axis in "xyz" if axis not in data.columns]:
         raise ValueError(f"The data has no {lacking[0]} column, only {list(data.columns)}.")
     index = data.index
@@ -117,13 +127,6 @@ def _samples_of(data: pd.DataFrame) -> Iterator[Samples]:
     else:
         raise ValueError("The data must be indexed by time or by elapsed seconds; see load_data.")
     require_order(time, None, lambda row: f"Row {row} ({index[row]})")
-    if "annotation" in data.columns:
-        annotation = data["annotation"].astype("category").array
-        codes, names = annotation.codes, list(annotation.categories)
-        if "" in names:
-            codes = np.where(codes == names.index(""), MISSING, codes)
-    else:
-        codes, names = np.full(len(data), MISSING, np.int8), []
     axes = [data[axis].to_numpy(np.float32) for axis in "xyz"]
     for start in range(0, len(data), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)

@@ -17,7 +17,7 @@ from wristdata.rates import ROWS_FOR_RATE, even_out, find_rate, resample
 from wristdata.samples import SECOND, Account, Samples
 
 GAP_SECONDS = 0.5  # a longer step between samples is a gap; a shorter one is the clock stumbling
-_SHORT_STRETCH = 600 * SECOND
+_SHORT_STRETCH = 300 * SECOND
 _LEAST_SAMPLES = 0.9  # of a full window's
 
 
