@@ -1,0 +1,86 @@
+"""Time `wristlab baseline` beside the plain method: from raw files, and from prepared windows.
+
+Run `python benchmarks/pipeline.py`. The data is simulated, at 100 Hz and a day a person. Both
+sides get every core and the same files, and their times include starting Python. The targets are for
+ours with an empty cache. Its second run finds the features cached; scores never are.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import BASELINE, measure
+
+from wristdata import make_windows
+from wristdata.layout import write_dataset_files
+from wristdata.progress import run_all
+from wristdata.simulator import annotation_dictionary, simulate_dataset, simulate_recording
+from wristlab.study import METHODS
+
+PLAIN = [sys.executable, str(Path(__file__).with_name("plain_method.py"))]
+
+
+def write_raw(folder: Path, people: int) -> None:
+    simulate_dataset(folder, people=people, sample_rate=100)
+
+
+def write_prepared(folder: Path, people: int) -> None:
+    """The annotated windows, in the four arrays that workshop servers keep."""
+    if (folder / "X.npy").exists():
+        return
+
+    def windows(number: int) -> tuple[np.ndarray, ...]:
+        X, Y, T = make_windows(pd.concat(simulate_recording(number, sample_rate=100)))
+        return X, Y, T, np.full(len(Y), f"P{number:03}")
+
+    parts = run_all(windows, [(number + 1,) for number in range(people)], "Simulating")
+    about = {"name": "Simulated windows", "simulated": True}
+    write_dataset_files(folder, annotation_dictionary(), pd.DataFrame({"pid": []}), about)
+    for name, arrays in reversed(list(zip(("X", "Y", "T", "pid"), zip(*parts)))):
+        np.save(folder / f"{name}.npy", np.concatenate(arrays))
+
+
+def compare(title: str, folder: Path, target: int) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        runs = {"plain": measure(*PLAIN, folder)}
+        for name in ("ours", "ours again, features cached"):
+            runs[name] = measure(*BASELINE, "--data", folder, cache=cache)
+    plain = runs["plain"]
+    print(f"\n{title} (simulated; {os.cpu_count()} cores; the target for `ours` is {target}x)\n")
+    print("| | seconds | ratio | CPU seconds | ratio | peak GB |", " | ".join(METHODS), "|")
+    print("| --- " * (6 + len(METHODS)) + "|")
+    for name, run in runs.items():
+        cells = [
+            f"{run.seconds:.1f} | {plain.seconds / run.seconds:.1f}x",
+            f"{run.cpu_seconds:.1f} | {plain.cpu_seconds / run.cpu_seconds:.1f}x",
+            f"{run.peak_bytes / 1e9:.2f}",
+            *(f"{run.scores[method]:.2f}" for method in METHODS),
+        ]
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--raw", type=int, default=9, help="people in raw files: 5 or more, or 0")
+    parser.add_argument("--prepared", type=int, default=30, help="people in windows, likewise")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder in which to keep the data for next time"
+    )
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind, write, title, target in (
+            ("raw", write_raw, "Raw files to five scores", 3),
+            ("prepared", write_prepared, "Prepared windows to five scores", 10),
+        ):
+            if people := getattr(arguments, kind):
+                folder = Path(arguments.keep or scratch) / f"{kind}-{people}"
+                write(folder, people)
+                compare(f"{title}, {people} people", folder, target)
+
+
+if __name__ == "__main__":
+    main()
