@@ -1,0 +1,179 @@
+"""Put what a class needs where its accounts can read it, and the answers where they cannot.
+
+The checkout holds the masters beside the packages, so it stays closed. Students get a copy of
+this very Python environment, with the packages but nothing else from the checkout.
+"""
+
+import compileall
+import importlib.metadata
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from wristlab.hub.accounts import INSTRUCTOR, STUDENT
+from wristlab.hub.site import Site, make_folder
+
+_PACKAGES = ("utils.py", "wristdata", "wristlab")
+_DELIVERED = {
+    STUDENT: ["notebooks/*"],
+    INSTRUCTOR: ["source", "release", "solutions", "nbgrader_config.py"],
+}
+# nbgrader's server extensions and its JupyterLab plugins, all of which are on unless turned off.
+_NOT_FOR = {
+    STUDENT: (["formgrader", "course_list"], ["formgrader", "course-list", "create-assignment"]),
+    INSTRUCTOR: (["assignment_list", "course_list"], ["assignment-list", "course-list"]),
+}
+# A script that names its interpreter in a way that survives spaces in the path.
+_SCRIPT = """#!/bin/sh
+'''exec' {python} "$0" "$@"
+' '''
+import sys
+import {module} as module
+sys.exit(module.{attribute}())
+"""
+
+
+def check_closed(site: Site, checkout: Path) -> None:
+    """Closing the top folder also covers solutions/, .git and the gradebook."""
+    if not (checkout / "source").is_dir():
+        raise ValueError(f"{checkout} has no source/. Run this in a checkout of the whole course.")
+    if site.permits("-x", checkout):
+        raise ValueError(
+            f"Students could read the answers in {checkout}. Close it to other accounts, and "
+            f"start again:\n    chmod o= {shlex.quote(str(checkout))}"
+        )
+
+
+def install_python(site: Site, interpreter: Path | None) -> None:
+    interpreter = _open_interpreter(site, interpreter)
+    libraries = Path(sysconfig.get_path("purelib"))
+    copies = Path(sysconfig.get_path("purelib", "venv", {"base": str(site.environment)}))
+    contents = json.dumps([str(interpreter), sorted(p.name for p in libraries.glob("*.dist-info"))])
+    receipt = site.environment / "installed.json"
+    if not receipt.exists() or receipt.read_text(encoding="utf-8") != contents:
+        venv = [interpreter, "-m", "venv", "--clear", "--without-pip", site.environment]
+        subprocess.run(venv, check=True)
+        for path in libraries.iterdir():
+            # An editable install's .pth file leads back to the checkout.
+            if path.name not in _PACKAGES and not path.match("*wristlab*.pth"):
+                _copy(path, copies / path.name, link=True)
+        for part in ("etc/jupyter", "share/jupyter"):
+            _copy(Path(sys.prefix, part), site.environment / part, link=True)
+        _write_scripts(site, copies)
+    for name in _PACKAGES:
+        shutil.rmtree(copies / name, ignore_errors=True)
+        _copy(Path(__file__).parents[2] / name, copies / name)
+        compile_ = compileall.compile_file if name.endswith(".py") else compileall.compile_dir
+        compile_(copies / name, quiet=2)
+    trial = site.run_unprivileged(site.python, "-c", "import numpy, ssl, sqlite3, wristlab, zmq")
+    if trial.returncode:
+        raise OSError(
+            f"This environment's libraries do not run on {interpreter}. Start the Hub with "
+            f"`{interpreter} run.py hub`, in a checkout without .venv.\n{trial.stderr}"
+        )
+    receipt.write_text(contents, encoding="utf-8")
+
+
+def _open_interpreter(site: Site, chosen: Path | None) -> Path:
+    """A Python of our own version, so that it takes our libraries, which any account can run."""
+    version = sysconfig.get_python_version()
+    folders = (f"{sys.base_prefix}/bin", "/usr/local/bin", "/usr/bin")
+    report = "import sysconfig, venv; print(sysconfig.get_python_version())"
+    for path in [chosen] if chosen else [Path(folder, f"python{version}") for folder in folders]:
+        if site.permits("-x", path) and site.run_unprivileged(path, "-c", report).stdout == (
+            f"{version}\n"
+        ):
+            return path
+    raise ValueError(
+        f"Students need a Python {version} that their accounts can run, and "
+        f"{chosen or sys.base_prefix} is not one. Install the system's python{version}, or name "
+        "one in an open folder with --python."
+    )
+
+
+def _copy(original: Path, copy: Path, *, link: bool = False) -> None:
+    """Copy a file or tree for all to read. Hard links, where the mode allows, save 1 GB."""
+    if original.is_dir():
+        copy.mkdir(parents=True, exist_ok=True)
+        for path in original.iterdir():
+            if path.name != ".ipynb_checkpoints" and (link or path.name != "__pycache__"):
+                _copy(path, copy / path.name, link=link)
+        return
+    status = original.stat()
+    if link and status.st_mode & 0o006 == 0o004 and not original.is_symlink():
+        try:
+            return os.link(original, copy)
+        except OSError:  # another disk
+            pass
+    shutil.copy2(original, copy)
+    copy.chmod(0o755 if status.st_mode & 0o100 else 0o644)
+
+
+def _write_scripts(site: Site, libraries: Path) -> None:
+    python = shlex.quote(str(site.python))
+    for distribution in importlib.metadata.distributions(path=[str(libraries)]):
+        for entry in distribution.entry_points.select(group="console_scripts"):
+            script = site.python.with_name(entry.name)
+            text = _SCRIPT.format(python=python, module=entry.module, attribute=entry.attr)
+            script.write_text(text, encoding="utf-8")
+            script.chmod(0o755)
+
+
+def install_roles(site: Site, checkout: Path) -> None:
+    """For each role, `jupyter/` with its settings and `files/` for its server to deliver."""
+    for role, (extensions, plugins) in _NOT_FOR.items():
+        folder = site.role(role)
+        shutil.rmtree(folder, ignore_errors=True)
+        make_folder(folder, *((0o755, "root") if role == STUDENT else (0o500, site.name)))
+        (folder / "files").mkdir()
+        for pattern in _DELIVERED[role]:
+            for path in checkout.glob(pattern):
+                _copy(path, folder / "files" / path.name)
+        off = {f"nbgrader.server_extensions.{name}": False for name in extensions}
+        hidden = [f"@jupyter/nbgrader:{name}" for name in plugins]
+        # The debugger opens a port that any local account could use. Only root can act on news.
+        hidden += ["@jupyterlab/debugger-extension", "@jupyterlab/apputils-extension:announcements"]
+        server = {
+            "ServerApp": {"jpserver_extensions": off, "log_level": "WARN"},
+            # Otherwise any local account can listen to a kernel's outputs.
+            "MappingKernelManager": {"transport_encryption": "required"},
+            "LabApp": {"extension_manager": "readonly"},
+        }
+        pages = {"disabledExtensions": dict.fromkeys(hidden, True)}
+        files = {
+            "jupyter_server_config.json": json.dumps(server, indent=1),
+            "labconfig/page_config.json": json.dumps(pages, indent=1),
+            "nbgrader_config.py": "from wristlab.hub.exchange import configure\n\n"
+            f"configure(get_config(), {str(site.exchange)!r}, {site.prefix!r})",
+        }
+        (folder / "jupyter" / "labconfig").mkdir(parents=True)
+        for name, text in files.items():
+            (folder / "jupyter" / name).write_text(f"{text}\n", encoding="utf-8")
+
+
+def prepare_data(site: Site, dataset: Path | None) -> dict[str, str]:
+    """Fill the shared cache, and return the variables that lead to it. The choice is remembered."""
+    choice = site.root / "dataset"
+    variables = {"WRISTLAB_CACHE": str(site.data), "WRISTLAB_DATA": ""}
+    if dataset := dataset or (choice if choice.is_symlink() else None):
+        dataset = dataset.resolve()
+        unreadable = site.run_unprivileged("find", "-L", dataset, "!", "-readable")
+        if unreadable.returncode or unreadable.stdout:
+            raise ValueError(
+                f"Students cannot read all of {dataset}. Copy it to an open place, such as /srv, "
+                "run `chmod -R a+rX` on the copy, and give that to --data."
+            )
+        variables["WRISTLAB_DATA"] = str(dataset)
+    # In a process of its own, so that the Hub does not hold on to its memory.
+    prepare = ["-m", "wristlab", "data", "prepare"]
+    if subprocess.call([sys.executable, *prepare], env=os.environ | variables):
+        raise ValueError("The data could not be prepared; the reason is above.")
+    if dataset:
+        choice.unlink(missing_ok=True)
+        choice.symlink_to(dataset)
+    return variables

@@ -1,0 +1,26 @@
+"""Start one Jupyter server, as its own account: `python -m wristlab.hub.server FILES OPTION...`.
+
+The files are delivered here and not by the Hub, so that root never writes in anybody's home.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from wristlab.workspace import deliver_files, files_in
+
+
+def main(files: str, *options: str) -> None:
+    os.umask(0o077)
+    os.environ["SHELL"] = "/bin/bash"  # for terminals; the account itself has none, to keep out SSH
+    try:
+        for name in deliver_files(files_in(Path(files)), Path.cwd()).outdated:
+            print(f"Kept the edited {name}; its newer version is in {files}.", flush=True)
+    except (OSError, ValueError) as error:  # without a server, nobody could mend their home
+        print(f"The course's files were not delivered: {error}", flush=True)
+    server = Path(sys.executable).with_name("jupyterhub-singleuser")
+    os.execv(server, [server, *options])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
