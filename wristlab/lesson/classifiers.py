@@ -67,6 +67,8 @@ def draw_softmax(model: Any, values: np.ndarray, xlabel: str) -> Figure:
         left.plot(values, scores[:, column], color=colours[label], linewidth=2)
         right.plot(values, proba[:, column], color=colours[label], linewidth=2)
     left.set(title="Before softmax", xlabel=xlabel, ylabel="score")
+    top = scores.max(axis=1)
+    left.set_ylim(top.min() - 8, top.max() + 1)  # far below the leader, a line no longer matters
     right.set(title="After softmax", xlabel=xlabel, ylabel="probability")
     _name_the_colours(figure, colours)
     return figure
