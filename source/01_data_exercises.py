@@ -235,6 +235,14 @@ def returns_the_mask(T, pid, person, start_hour, end_hour):
     return np.isin(np.arange(len(T)), rows_between(T, pid, person, start_hour, end_hour))
 
 
+@rows_between.mistake(
+    "`np.where(mask)` and `np.nonzero(mask)` give a tuple, with one array for each dimension. "
+    "Return the array inside it."
+)
+def returns_a_tuple(T, pid, person, start_hour, end_hour):
+    return (rows_between(T, pid, person, start_hour, end_hour),)
+
+
 def diaries(rng, missing):
     pid = people_in_turn(rng, 6, 5)
     Y = rng.choice(WORDS, len(pid)).astype(object)

@@ -114,23 +114,24 @@ def draw_by_label(features: Mapping[str, ArrayLike], y: ArrayLike) -> Figure:
 
 def draw_spectrum(ax: Axes, signal: np.ndarray, sample_rate: float, title: str) -> None:
     """The strength of each rhythm up to 6 Hz in a (samples,) signal, as an amplitude in g."""
-    ax.magnitude_spectrum(signal - signal.mean(), Fs=sample_rate, linewidth=1)
-    line = ax.lines[-1]
-    line.set_ydata(2 * np.asarray(line.get_ydata()))  # Matplotlib gives half the amplitude
-    ax.relim()
-    ax.autoscale_view()
+    amplitude = 2 * np.abs(np.fft.rfft(signal - signal.mean(), norm="forward"))
+    ax.plot(np.fft.rfftfreq(len(signal), 1 / sample_rate), amplitude, linewidth=1)
     ax.set(xlim=(0, 6), xlabel="frequency (Hz)", ylabel="amplitude (g)", title=title)
 
 
 def draw_components(points: np.ndarray, y: np.ndarray, pid: np.ndarray) -> Figure:
     """The same (n, 2) points twice: coloured by their label, and by their person."""
     colours = label_colours(y)
+    people = {person: f"C{i}" for i, person in enumerate(np.unique(pid))}
     figure, (left, right) = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(10, 4.8))
-    left.scatter(*points.T, s=7, c=[colours[label] for label in y], linewidths=0)
-    dots = right.scatter(*points.T, s=7, c=[f"C{i}" for i in pd.factorize(pid)[0]], linewidths=0)
-    people = {person: f"C{i}" for i, person in enumerate(pd.unique(pid))}
-    dots.axes.legend([Patch(color=c) for c in people.values()], list(people), fontsize=8)
-    left.set(title="By activity", xlabel="first component", ylabel="second component")
+    left.scatter(*points.T, s=8, c=[colours[label] for label in y], linewidths=0)
+    right.scatter(*points.T, s=8, c=[people[person] for person in pid], linewidths=0)
+    right.legend([Patch(color=colour) for colour in people.values()], list(people), fontsize=8)
+    # A few runners would squeeze everyone else into a corner.
+    low, high = np.percentile(points[:, 0], [0.5, 99.5]) + [-0.5, 0.5]
+    beyond = np.count_nonzero((points[:, 0] < low) | (points[:, 0] > high))
+    left.set(title="By activity", ylabel="second component", xlim=(low, high))
+    left.set_xlabel(f"first component ({beyond} points lie beyond the edges)")
     right.set(title="By person", xlabel="first component")
     _label_legend(figure, colours)
     return figure

@@ -9,6 +9,19 @@ import numpy as np
 VARIES, NOTICES_ORDER = "varies between windows", "notices the order"
 SURVIVES_TURNING, COPES_WITH_STILLNESS = "survives turning", "copes with stillness"
 _WINDOW_SECONDS = 30
+# Size in g, hertz, and whether in bursts: from rest to running, so that a feature with a threshold
+# or a band of frequencies finds something on each side of it.
+_MOVEMENTS = [
+    (0.002, 0.25, False),
+    (0.05, 7.0, False),
+    (0.1, 0.6, True),
+    (0.2, 4.5, False),
+    (0.3, 1.2, False),
+    (0.4, 1.8, False),
+    (0.8, 2.0, True),
+    (1.5, 2.8, False),
+    (3.0, 3.4, True),
+]
 
 
 def _first_value_and_block_size(block: np.ndarray) -> np.ndarray:
@@ -29,47 +42,45 @@ def _rotation(rng: np.random.Generator) -> np.ndarray:
     return axes * np.linalg.det(axes)
 
 
-def _assorted_windows(rng: np.random.Generator, sample_rate: int) -> list[np.ndarray]:
-    """From near rest to running, steady and in bursts, so that any threshold is met somewhere."""
+def _made_up_window(
+    rng: np.random.Generator, sample_rate: int, size: float, hertz: float, in_bursts: bool
+) -> np.ndarray:
     seconds = np.arange(_WINDOW_SECONDS * sample_rate)[:, None] / sample_rate
-    windows = []
-    for size in (0.01, 0.1, 0.4, 1.5):
-        for in_bursts in (False, True):
-            hertz = rng.uniform(0.7, 1.4) * np.array([1, 2, 2])
-            motion = np.sin(2 * np.pi * (hertz * seconds + rng.random(3))) * [0.7, 0.3, 1]
-            motion += rng.normal(0, 0.15, motion.shape)
-            tilt = np.zeros_like(seconds)
-            if in_bursts:
-                moving = seconds % rng.uniform(11, 16) < rng.uniform(2, 5)
-                motion *= moving
-                tilt += moving.cumsum()[:, None] * rng.uniform(0.1, 0.3) / sample_rate
-            gravity = np.hstack([np.sin(tilt), np.zeros_like(tilt), np.cos(tilt)])
-            noise = rng.normal(0, 0.003, motion.shape)
-            windows.append((gravity + size * motion + noise) @ _rotation(rng))
-    return windows
+    cycles = rng.uniform(0.95, 1.05) * hertz * np.array([0.5, 1, 1]) * seconds + rng.random(3)
+    motion = np.sin(2 * np.pi * cycles) * [0.7, 0.3, 1] + rng.normal(0, 0.15, cycles.shape)
+    tilt = np.zeros_like(seconds)
+    if in_bursts:
+        moving = seconds % rng.uniform(11, 16) < rng.uniform(2, 5)
+        motion *= moving
+        tilt += moving.cumsum()[:, None] * rng.uniform(0.1, 0.3) / sample_rate
+    gravity = np.hstack([np.sin(tilt), np.zeros_like(tilt), np.cos(tilt)])
+    return (gravity + size * motion + rng.normal(0, 0.003, motion.shape)) @ _rotation(rng)
 
 
 def try_feature(answer: Callable, sample_rate: int, seed: int) -> dict[str, Any]:
     """A feature's values on made-up windows: as they are, turned, shuffled, and perfectly still."""
     rng = np.random.default_rng(seed)
-    windows = _assorted_windows(rng, sample_rate)
-    values: dict[str, Any] = {
-        "plain": [answer(window.copy(), sample_rate) for window in windows],
-        "turned": [answer(window @ _rotation(rng), sample_rate) for window in windows],
-        "shuffled": [answer(rng.permutation(window), sample_rate) for window in windows],
+    windows = [_made_up_window(rng, sample_rate, *movement) for movement in _MOVEMENTS]
+
+    def feature(window: np.ndarray) -> np.ndarray:
+        return np.ravel(answer(window, sample_rate))[:2]  # enough to show that it is not one number
+
+    values = {
+        "plain": [feature(window.copy()) for window in windows],
+        "turned": [feature(window @ _rotation(rng)) for window in windows],
+        "shuffled": [feature(rng.permutation(window)) for window in windows],
     }
     try:
-        values["still"] = [answer(np.tile([0.0, 0.0, 1.0], (len(windows[0]), 1)), sample_rate)]
+        values["still"] = [feature(np.tile([0.0, 0.0, 1.0], (len(windows[0]), 1)))]
     except Exception:  # costs only the mark for stillness
-        values["still"] = [None]
+        values["still"] = [np.array([np.nan])]
     return values
 
 
-def _numbers(values: list) -> np.ndarray:
+def _numbers(values: list[list]) -> np.ndarray:
     """NaN for whatever is not one finite number."""
-    singles = [v[0] if isinstance(v, list) and len(v) == 1 else v for v in values]
-    array = np.array([v if isinstance(v, numbers.Real) else np.nan for v in singles], dtype=float)
-    return np.where(np.isfinite(array), array, np.nan)
+    singles = [v[0] if len(v) == 1 and isinstance(v[0], numbers.Real) else np.nan for v in values]
+    return np.where(np.isfinite(singles), singles, np.nan)
 
 
 def feature_properties(values: dict[str, list], *arguments: Any) -> dict[str, bool]:
@@ -77,8 +88,10 @@ def feature_properties(values: dict[str, list], *arguments: Any) -> dict[str, bo
     plain, turned, shuffled, still = (
         _numbers(values[name]) for name in ("plain", "turned", "shuffled", "still")
     )
-    varies = bool(np.ptp(plain) > 1e-9 * np.abs(plain).max())
-    rounding = 1e-3 * np.ptp(plain)  # in the feature's own units, whatever they are
+    seen = np.append(plain, shuffled[np.isfinite(shuffled)])
+    varies = bool(np.ptp(seen) > 1e-9 * np.abs(seen).max())
+    # Room for float32, in the feature's own units, whatever they are.
+    rounding = 1e-4 * np.ptp(seen)
     return {
         "gives one finite number": bool(np.isfinite(plain).all()),
         VARIES: varies,
