@@ -93,7 +93,7 @@ def test_rich_features_hold_at_any_rate(rate):
 def test_vibration_above_the_common_band_is_removed_not_aliased():
     X = movements(100, 5)
     shaken = X + 0.3 * np.sin(2 * np.pi * 18 * np.arange(3000) / 100)[:, None]
-    np.testing.assert_allclose(rich(shaken, 100).x_std, rich(X, 100).x_std, atol=0.002)
+    np.testing.assert_allclose(rich(shaken, 100).x_log_std, rich(X, 100).x_log_std, atol=0.005)
 
 
 @pytest.mark.parametrize("signs", list(itertools.product([1, -1], repeat=3)))
@@ -108,14 +108,14 @@ def test_rich_features_match_scipy_on_a_signal_within_the_band():
     features, x = rich(X, 20), X[..., 0]
     hertz, density = signal.welch(x, fs=20, nperseg=100)
     expected = {
-        "x_std": x.std(axis=1),
+        "x_log_std": np.log10(x.std(axis=1)),
         "x_p90": np.percentile(x, 90, axis=1),
-        "x_iqr": stats.iqr(x, axis=1),
+        "x_log_iqr": np.log10(stats.iqr(x, axis=1)),
         "x_skew": stats.skew(x, axis=1),
-        "x_kurtosis": stats.kurtosis(x, axis=1, fisher=False),
+        "x_log_kurtosis": np.log10(1 + stats.kurtosis(x, axis=1, fisher=False)),
         "magnitude_mean": np.linalg.norm(X, axis=2).mean(axis=1),
         "x_log_power_1.5-2.3Hz": np.log10(density[:, (hertz > 1.5) & (hertz < 2.3)].sum(1) * 0.2),
-        "x_1s_std_p50": np.median(x.reshape(-1, 30, 20).std(axis=2), axis=1),
+        "x_1s_log_std_p50": np.log10(np.median(x.reshape(-1, 30, 20).std(axis=2), axis=1)),
         "xy_jerk_correlation": stats.pearsonr(np.diff(x), np.diff(X[..., 1]), axis=1).statistic,
     }
     for name, values in expected.items():
@@ -125,13 +125,27 @@ def test_rich_features_match_scipy_on_a_signal_within_the_band():
 def test_rich_features_are_in_hertz_seconds_and_degrees():
     t = np.arange(1500) / 50
     swing = np.c_[1 + 0.4 * np.sin(2 * np.pi * 2 * t), 0 * t, 0 * t]
-    roll = np.c_[0 * t, np.sin(np.radians(2 * t)), np.cos(np.radians(2 * t))]
+    roll = np.c_[0 * t, np.sin(np.radians(5 * t)), np.cos(np.radians(5 * t))]
     swinging, rolling = (row for _, row in rich(np.array([swing, roll]), 50).iterrows())
     assert swinging[["x_peak_frequency", "x_period"]].tolist() == pytest.approx([2, 0.5])
     assert swinging["x_autocorrelation_0.25s"] == pytest.approx(-1, abs=0.02)
     assert swinging["x_power_share_1.5-2.3Hz"] == pytest.approx(1, abs=0.01)
-    assert rolling[["turn_1s_p50", "turn_4s_p50"]].tolist() == pytest.approx([2, 8], abs=0.01)
-    assert (swinging.still_share, rolling.still_share) == (0, 1)
+    assert list(10 ** rolling[["log_turn_1s_p50", "log_turn_4s_p50"]] - 1) == pytest.approx(
+        [5, 20], 0.01
+    )
+    assert 10**rolling.x_log_spin - 1 == pytest.approx(5, 0.01)
+
+
+def test_a_still_wrist_looks_the_same_through_any_sensors_noise():
+    rng = np.random.default_rng(0)
+    quiet, noisy = (
+        rich(rng.normal([0.3, -0.5, 0.81], noise, (5, 30 * rate, 3)), rate)
+        for rate, noise in [(100, 0.004), (20, 0.008)]
+    )
+    assert (noisy.still_share == 1).all()
+    np.testing.assert_allclose(
+        noisy.filter(regex="log|share"), quiet.filter(regex="log|share"), atol=0.01
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,11 @@ from wristdata.features.rich import RATE, SEGMENT_SECONDS, rich_block
 __all__ = ["BASIC_NAMES", "FEATURES_VERSION", "basic_features", "extract_features", "feature_names"]
 
 # Part of cache keys and saved models: raise it whenever a feature's value or position changes.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
-_BLOCK_SAMPLES = 200_000  # a block's working arrays stay in the processor's cache
+# A block is large enough to hide NumPy's cost for each call, and small enough to stay in cache.
+_BASIC_BLOCK_SAMPLES = 200_000
+_RICH_BLOCK_SECONDS = 4000
 
 
 def feature_names(kind: str = "basic") -> list[str]:
@@ -27,7 +29,8 @@ def feature_names(kind: str = "basic") -> list[str]:
 
 def basic_features(X: ArrayLike) -> np.ndarray:
     """Windows (n, samples, 3) in g -> (n, 8) float32, in the order of BASIC_NAMES."""
-    return _in_blocks(basic_block, _as_windows(X), len(BASIC_NAMES))
+    windows = _as_windows(X)
+    return _in_blocks(basic_block, windows, len(BASIC_NAMES), _BASIC_BLOCK_SAMPLES)
 
 
 def extract_features(X: ArrayLike, sample_rate: float, kind: str = "basic") -> np.ndarray:
@@ -46,9 +49,11 @@ def extract_features(X: ArrayLike, sample_rate: float, kind: str = "basic") -> n
         raise ValueError(
             f"The rich features need windows of {SEGMENT_SECONDS} s or more, not {seconds:g} s."
         )
-    return _in_blocks(
-        lambda block: np.column_stack([*rich_block(block, sample_rate).values()]), windows, width
-    )
+
+    def compute(block: np.ndarray) -> np.ndarray:
+        return np.transpose([*rich_block(block, sample_rate).values()])
+
+    return _in_blocks(compute, windows, width, round(_RICH_BLOCK_SECONDS * sample_rate))
 
 
 def _as_windows(X: ArrayLike) -> np.ndarray:
@@ -59,11 +64,11 @@ def _as_windows(X: ArrayLike) -> np.ndarray:
 
 
 def _in_blocks(
-    compute: Callable[[np.ndarray], np.ndarray], windows: np.ndarray, width: int
+    compute: Callable[[np.ndarray], np.ndarray], windows: np.ndarray, width: int, samples: int
 ) -> np.ndarray:
     """Apply `compute` to a few windows at a time, so a memory map is never loaded whole."""
     features = np.empty((len(windows), width), dtype=np.float32)
-    step = max(1, _BLOCK_SAMPLES // max(1, windows.shape[1]))
+    step = max(1, samples // max(1, windows.shape[1]))
     for start in range(0, len(windows), step):
         features[start : start + step] = compute(windows[start : start + step])
     return features

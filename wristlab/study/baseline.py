@@ -11,12 +11,11 @@ import utils
 from wristdata import FeatureTable
 from wristdata.progress import progress_bar
 from wristlab.study.logistic import make_logistic
-from wristlab.study.pipeline import ActivityModel
+from wristlab.study.pipeline import FEW_FEATURES, ActivityModel
 from wristlab.study.scores import score_table
 from wristlab.study.splits import fold_people, split_people
 
 METHODS = ("forest", "forest+mode", "forest+hmm", "logistic", "logistic+hmm")
-_FEW_FEATURES = 20
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def run_folds(table: FeatureTable, folds: int = 5) -> Baseline:
 
 def _run(table: FeatureTable, test_people: Sequence[list[str]]) -> Baseline:
     # Many features can separate the classes perfectly, and then no unpenalised fit exists.
-    logistic = make_logistic(C=np.inf if table.X.shape[1] <= _FEW_FEATURES else 1.0)
+    logistic = make_logistic(C=np.inf if table.X.shape[1] <= FEW_FEATURES else 0.1)
     models = {"forest": ActivityModel(), "logistic": ActivityModel(logistic)}
     frames, weights = [], []
     with progress_bar("Training", len(models) * len(test_people), "model") as bar:

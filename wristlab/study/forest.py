@@ -13,7 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-_PEOPLE_FOLDS = 5
+from wristlab.study.contrasts import fit_contrasts, with_contrasts
+
+_TEAMS = 5
 _VOTING_ROWS = 16_384  # a batch's rows and votes stay in cache while every tree visits them
 
 
@@ -25,13 +27,17 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
     rows in all, which limits time and memory. And a class of a few windows does not starve the
     others: they still give `min_per_class` rows, and its own are weighted up to match.
 
+    With `contrasts`, trees may also split on linear discriminants between pairs of classes.
+
     Attributes after `fit`:
         classes_: (k,) sorted labels, the columns of all probabilities.
         estimators_: the trees. Their classes are positions in `classes_`.
         oob_proba_: (n, k) mean vote on each training row of the trees that did not draw it, or
             NaN where every tree did. If `fit` was given `groups`, of the trees that saw nothing
             of that row's person. Not computed if `oob` is false.
-        feature_importances_: (f,) mean decrease in impurity, summing to 1.
+        feature_importances_: (f,) mean decrease in impurity from splits on each, summing to 1.
+        directions_: (teams, f, m). Tree i is in team i % teams, and sees X followed by the m
+            columns of X @ directions_[team]. Without `contrasts`, m is 0.
     """
 
     def __init__(
@@ -42,6 +48,7 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
         max_depth: int | None = None,
         min_per_class: int = 100,
         max_samples: int = 50_000,
+        contrasts: bool = False,
         oob: bool = True,
         random_state: int | None = 0,
         n_jobs: int | None = -1,
@@ -51,6 +58,7 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
         self.max_depth = max_depth
         self.min_per_class = min_per_class
         self.max_samples = max_samples
+        self.contrasts = contrasts
         self.oob = oob
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -58,8 +66,9 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to features (n, f) and labels (n,).
 
-        With `groups` (n,), each tree also leaves out a fifth of the people, so that `oob_proba_`
-        shows how the forest does on new people, not on more windows of the people it knows.
+        With `groups` (n,), the trees form five teams, and each team leaves out a fifth of the
+        people. `oob_proba_` then shows how the forest does on new people, not on more windows of
+        the people it knows.
         """
         if self.n_estimators < 1:
             raise ValueError(f"n_estimators must be at least 1, got {self.n_estimators}.")
@@ -69,35 +78,41 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
         check_consistent_length(labels, groups)
         codes, self.classes_ = pd.factorize(labels, sort=True)
         check_classification_targets(self.classes_)
-        person = np.zeros_like(codes) if groups is None else pd.factorize(np.asarray(groups))[0]
         sizes = np.bincount(codes)
         quota = min(max(sizes.min(), self.min_per_class), max(1, self.max_samples // len(sizes)))
         draws = np.minimum(sizes, quota)
-        class_rows = [np.flatnonzero(codes == code) for code in range(len(sizes))]
 
         random = check_random_state(self.random_state)
-        seeds = random.randint(2**31 - 1, size=self.n_estimators)
-        absent = _absent_people(person.max() + 1, self.n_estimators, random)
+        left_out = _leave_out(groups, len(codes), random)
+        teams = len(left_out)
+        pools = [
+            [np.flatnonzero(~out & (codes == c)) for c in range(len(sizes))] for out in left_out
+        ]
+        if not self.contrasts:
+            self.directions_ = np.zeros((teams, features.shape[1], 0))
+        elif teams == 1 and self.oob:
+            raise ValueError("Contrasts learn from every row, so out-of-bag votes need `groups`.")
+        else:
+            self.directions_ = np.array([fit_contrasts(features, rows) for rows in pools])
 
-        def grow(seed: int, left_out: np.ndarray) -> tuple[DecisionTreeClassifier, np.ndarray]:
-            rng = np.random.default_rng(seed)
-            barred = left_out[person]
-            pools = [rows[~barred[rows]] for rows in class_rows]
-            drawn = [rng.choice(pool, count) for pool, count in zip(pools, draws) if len(pool)]
+        def grow(number: int, seed: int) -> tuple[DecisionTreeClassifier, np.ndarray]:
+            rng, team = np.random.default_rng(seed), number % teams
+            drawn = [rng.choice(pool, n) for pool, n in zip(pools[team], draws) if len(pool)]
             # A row drawn twice is the same as one row of weight two, which is less to sort.
             rows, repeats = np.unique(np.concatenate(drawn), return_counts=True)
             weights = repeats * (quota / draws)[codes[rows]]
+            columns = np.asfortranarray(with_contrasts(features[rows], self.directions_[team]))
             tree = DecisionTreeClassifier(
                 max_features=self.max_features, max_depth=self.max_depth, random_state=seed
             )
-            tree.fit(np.asfortranarray(features[rows]), codes[rows], weights, check_input=False)
-            if left_out.any():
-                return tree, barred
-            undrawn = np.ones(len(codes), dtype=bool)
-            undrawn[rows] = False
-            return tree, undrawn
+            tree.fit(columns, codes[rows], weights, check_input=False)
+            if teams > 1:
+                return tree, left_out[team]
+            return tree, np.bincount(rows, minlength=len(codes)) == 0
 
-        grown = Parallel(self.n_jobs, require="sharedmem")(map(delayed(grow), seeds, absent))
+        seeds = random.randint(2**31 - 1, size=self.n_estimators)
+        jobs = (delayed(grow)(number, seed) for number, seed in enumerate(seeds))
+        grown = Parallel(self.n_jobs, require="sharedmem")(jobs)
         self.estimators_ = [tree for tree, _ in grown]
         if self.oob:
             self.oob_proba_ = self._vote(features, [unseen for _, unseen in grown])
@@ -116,41 +131,44 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
     @property
     def feature_importances_(self) -> np.ndarray:
         check_is_fitted(self)
-        total = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
+        total = np.sum([t.feature_importances_[: self.n_features_in_] for t in self.estimators_], 0)
         return total / (total.sum() or 1)
 
-    def _vote(self, X: np.ndarray, may_vote: Sequence[np.ndarray] | None = None) -> np.ndarray:
-        """The mean vote (n, k), where tree i votes only on the rows in the mask `may_vote[i]`."""
-        votes = np.zeros((len(X), len(self.classes_)))
-        leaves = [self._leaf_votes(tree) for tree in self.estimators_]
-
-        def vote_on(rows: np.ndarray) -> None:
-            batch, tally = X[rows], votes[rows]
-            for i, tree in enumerate(self.estimators_):
-                asked = slice(None) if may_vote is None else np.flatnonzero(may_vote[i][rows])
-                tally[asked] += leaves[i].take(tree.tree_.apply(batch[asked]), axis=0)
-            votes[rows] = tally
-
-        # Rows that share a leaf in one tree take like paths in the others, so in this order the
-        # processor guesses most branches right, which nearly halves the time.
-        order = np.argsort(self.estimators_[0].tree_.apply(X))
-        batches = np.array_split(order, -(-len(X) // _VOTING_ROWS))
-        Parallel(self.n_jobs, require="sharedmem")(map(delayed(vote_on), batches))
-        total = votes.sum(axis=1, keepdims=True)
-        return votes / np.where(total > 0, total, np.nan)
-
-    def _leaf_votes(self, tree: DecisionTreeClassifier) -> np.ndarray:
-        """(nodes, k) class shares, with zeros for a class that only absent people did."""
+    def leaf_votes(self, tree: DecisionTreeClassifier) -> np.ndarray:
+        """(nodes, k) class shares, with zeros for a class that only people it left out did."""
         shares = tree.tree_.value[:, 0]
         if len(tree.classes_) == len(self.classes_):
             return shares
         return shares @ np.eye(len(self.classes_))[tree.classes_]
 
+    def _vote(self, X: np.ndarray, may_vote: Sequence[np.ndarray] | None = None) -> np.ndarray:
+        """The mean vote (n, k), where tree i votes only on the rows in the mask `may_vote[i]`."""
+        votes = np.zeros((len(X), len(self.classes_)))
+        trees = [estimator.tree_ for estimator in self.estimators_]
+        leaves = [self.leaf_votes(estimator) for estimator in self.estimators_]
 
-def _absent_people(people: int, trees: int, random: np.random.RandomState) -> np.ndarray:
-    """(trees, people) mask of whom each tree leaves out: everyone equally often, if several."""
-    if people == 1:
-        return np.zeros((trees, 1), dtype=bool)
-    folds = min(_PEOPLE_FOLDS, people)
-    deals = [random.permutation(people) % folds for _ in range(0, trees, folds)]
-    return np.array([deals[tree // folds] == tree % folds for tree in range(trees)])
+        def vote_on(rows: np.ndarray) -> None:
+            # Rows that share a leaf in one tree take like paths in the others, so in that order
+            # the processor guesses most branches right, which nearly halves the time.
+            rows = rows[np.argsort(trees[0].apply(with_contrasts(X[rows], self.directions_[0])))]
+            features, tally = X[rows], votes[rows]
+            for team, directions in enumerate(self.directions_):
+                batch = with_contrasts(features, directions)
+                for i in range(team, len(trees), len(self.directions_)):
+                    asked = slice(None) if may_vote is None else np.flatnonzero(may_vote[i][rows])
+                    tally[asked] += leaves[i].take(trees[i].apply(batch[asked]), axis=0)
+            votes[rows] = tally
+
+        batches = np.array_split(np.arange(len(X)), -(-len(X) // _VOTING_ROWS))
+        Parallel(self.n_jobs, require="sharedmem")(map(delayed(vote_on), batches))
+        total = votes.sum(axis=1, keepdims=True)
+        return votes / np.where(total > 0, total, np.nan)
+
+
+def _leave_out(groups: ArrayLike | None, rows: int, random: np.random.RandomState) -> np.ndarray:
+    """(teams, rows) mask of what each team leaves out. With one person, one team sees all."""
+    person, people = pd.factorize(np.zeros(rows) if groups is None else np.asarray(groups))
+    teams = min(_TEAMS, len(people))
+    if teams < 2:
+        return np.zeros((1, rows), dtype=bool)
+    return random.permutation(len(people))[person] % teams == np.arange(teams)[:, None]

@@ -13,7 +13,9 @@ from wristlab.study.forest import BalancedForest
 from wristlab.study.scores import macro_f1
 from wristlab.study.splits import out_of_fold_proba
 
-WEIGHTS = (1.0, 2.0, 0.5, 4.0, 0.25)  # the first of equals wins, so the mildest come first
+FEW_FEATURES = 20
+WEIGHTS = (1.0, 2.0, 0.5, 4.0)  # the first of equals wins, so the mildest come first
+_FOLDS = 3
 _TRIAL_ROWS = 20_000  # ample for a copy of the classifier that only shows what errors it makes
 
 
@@ -21,8 +23,9 @@ class ActivityModel(BaseEstimator):
     """Classify each window, then decode the probabilities with a hidden Markov model.
 
     Give every method ALL recorded windows, with a missing label where there is no annotation.
-    `classifier` is any scikit-learn classifier, by default a `BalancedForest`. `weight` is the
-    power to which its probabilities are raised in decoding; None chooses it in `fit`.
+    `classifier` is any scikit-learn classifier, by default a `BalancedForest`, with contrasts if
+    there are more than FEW_FEATURES. `weight` is the power to which its probabilities are raised
+    in decoding; None chooses it in `fit`.
 
     Attributes after `fit`:
         classifier_: the fitted classifier. Its classes are positions in `classes_`.
@@ -54,24 +57,44 @@ class ActivityModel(BaseEstimator):
         # With one person to learn from, ten stretches of their recording stand in for people.
         units = person if person.any() else np.arange(len(codes)) * 10 // len(codes)
 
-        self.classifier_ = BalancedForest() if self.classifier is None else clone(self.classifier)
-        if isinstance(self.classifier_, BalancedForest):
-            unseen = self.classifier_.set_params(oob=True).fit(features, codes, units).oob_proba_
-        else:
-            unseen = out_of_fold_proba(
-                self.classifier_, features, codes, units, folds=3, max_rows=_TRIAL_ROWS
-            )
-            self.classifier_.fit(features, codes)
+        unseen, prior = self._fit_classifier(features, codes, units)
 
-        sequences = {"groups": person, "times": starts}
-        hmm = utils.train_hmm(unseen, codes, np.arange(len(self.classes_)), **sequences)
+        def train_hmm(rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+            return utils.train_hmm(
+                unseen[rows], codes[rows], np.arange(len(self.classes_)),
+                groups=person[rows], times=starts[rows], classifier_prior=prior,
+            )  # fmt: skip
 
-        def score(weight: float) -> float:
-            return macro_f1(codes, utils.viterbi(unseen, hmm, weight=weight, **sequences))
+        def best_weight() -> float:
+            paths = {weight: np.empty_like(codes) for weight in WEIGHTS}
+            for fold in np.unique(units % _FOLDS):
+                # The transitions, too, must be new to the people who are decoded.
+                rows = units % _FOLDS == fold
+                hmm, sequences = train_hmm(~rows), {"groups": person[rows], "times": starts[rows]}
+                for weight, path in paths.items():
+                    path[rows] = utils.viterbi(unseen[rows], hmm, weight=weight, **sequences)
+            return max(WEIGHTS, key=lambda weight: macro_f1(codes, paths[weight]))
 
-        self.weight_ = max(WEIGHTS, key=score) if self.weight is None else self.weight
-        self.hmm_ = {**hmm, "labels": self.classes_}
+        self.weight_ = best_weight() if self.weight is None else self.weight
+        self.hmm_ = {**train_hmm(slice(None)), "labels": self.classes_}
         return self
+
+    def _fit_classifier(
+        self, X: np.ndarray, codes: np.ndarray, units: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Returns probabilities (n, k) for unseen people, and the classifier's prior if known."""
+        default = BalancedForest(contrasts=X.shape[1] > FEW_FEATURES)
+        self.classifier_ = model = default if self.classifier is None else clone(self.classifier)
+        if not isinstance(model, BalancedForest):
+            unseen = out_of_fold_proba(model, X, codes, units, _FOLDS, max_rows=_TRIAL_ROWS)
+            model.fit(X, codes)
+            return unseen, None
+        model.set_params(oob=True).fit(X, codes, units)
+        even = np.full(len(self.classes_), 1 / len(self.classes_))
+        # Only one team votes on each person, and a few voters give zeros that the whole forest
+        # would not. One more, undecided voter makes up for that.
+        voters = model.n_estimators / len(model.directions_)
+        return (voters * model.oob_proba_ + even) / (voters + 1), even
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The classifier's own, unsmoothed probabilities (n, k)."""

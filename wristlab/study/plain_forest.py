@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from wristlab.study.contrasts import with_contrasts
 from wristlab.study.forest import BalancedForest
 
 _LEAF = -1
@@ -20,6 +21,7 @@ class PlainForest:
     feature: np.ndarray  # (nodes,)
     threshold: np.ndarray  # (nodes,)
     votes: np.ndarray  # (leaves, k), in the order of the nodes
+    directions: np.ndarray  # (f, m): a `feature` from f on is a column of X @ directions
 
     @classmethod
     def of(cls, forest: BalancedForest) -> Self:
@@ -28,13 +30,19 @@ class PlainForest:
         roots = np.cumsum([0, *sizes[:-1]])
         children = np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees])
         children = np.where(children == _LEAF, _LEAF, children + np.repeat(roots, sizes)[:, None])
-        votes = [forest._leaf_votes(e)[e.tree_.children_left == _LEAF] for e in forest.estimators_]
+        votes = [forest.leaf_votes(e)[e.tree_.children_left == _LEAF] for e in forest.estimators_]
+        teams, width, contrasts = forest.directions_.shape
+        feature = [
+            tree.feature.clip(min=0) + (tree.feature >= width) * (number % teams * contrasts)
+            for number, tree in enumerate(trees)
+        ]
         return cls(
             roots=roots.astype(np.int32),
             children=children.astype(np.int32),
-            feature=np.concatenate([tree.feature.clip(min=0) for tree in trees]).astype(np.int32),
+            feature=np.concatenate(feature).astype(np.int32),
             threshold=np.concatenate([tree.threshold for tree in trees]),
             votes=np.vstack(votes),
+            directions=np.hstack(list(forest.directions_)),
         )
 
     def check(self, features: int, classes: int) -> None:
@@ -42,15 +50,18 @@ class PlainForest:
         nodes = self.threshold.size
         kinds = [array.dtype.kind for array in vars(self).values()]
         shapes = (self.roots.ndim, self.children.shape, self.feature.shape, self.threshold.shape)
-        if kinds != list("iiiff") or shapes != (1, (nodes, 2), (nodes,), (nodes,)):
+        if kinds != list("iiifff") or shapes != (1, (nodes, 2), (nodes,), (nodes,)):
             raise ValueError("the trees' arrays have the wrong types or shapes")
+        if self.directions.shape[:-1] != (features,) or not np.isfinite(self.directions).all():
+            raise ValueError("the contrasts do not fit the features")
+        columns = sum(self.directions.shape)
         leaf = self.children[:, 0] == _LEAF
         onward = (self.children > np.arange(nodes)[:, None]) & (self.children < nodes)
         rules = {
             "there is no tree": self.roots.size > 0,
             "a root is not a node": (self.roots >= 0) & (self.roots < nodes),
             "a branch leads backwards or nowhere": onward[~leaf],
-            "a node asks for an unknown feature": (self.feature >= 0) & (self.feature < features),
+            "a node asks for an unknown feature": (self.feature >= 0) & (self.feature < columns),
             "a threshold is not a number": np.isfinite(self.threshold),
             "the leaves do not hold probabilities": self.votes.shape == (leaf.sum(), classes)
             and (self.votes >= 0).all()
@@ -68,6 +79,7 @@ class PlainForest:
         for start in range(0, len(X), _ROWS_AT_ONCE):
             # scikit-learn compares float32 features with float64 thresholds.
             rows = np.asarray(X[start : start + _ROWS_AT_ONCE], np.float32)
+            rows = with_contrasts(rows, self.directions)
             at = np.tile(self.roots, len(rows))  # one walker for each row and tree
             walking = np.flatnonzero(~leaf[at])
             while len(walking):
