@@ -1,8 +1,8 @@
 """Time `wristlab baseline` beside the plain method: from raw files, and from prepared windows.
 
 Run `python benchmarks/pipeline.py`. The data is simulated, at 100 Hz and a day a person. Both
-sides get every core and the same files, and their times include starting Python. The targets are for
-ours with an empty cache. Its second run finds the features cached; scores never are.
+sides get every core and the same files, and their times include starting Python. The targets are
+for ours with an empty cache. Its second run finds the features cached; scores never are.
 """
 
 import argparse

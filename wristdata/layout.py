@@ -29,7 +29,7 @@ def write_recording(path: str | Path, chunks: Iterable[pd.DataFrame]) -> None:
     values as float32. The same rows always give the same file, which appears whole or not at all.
     """
     with (
-        _whole_or_absent(Path(path)) as partial,
+        whole_or_absent(Path(path)) as partial,
         partial.open("wb") as file,
         igzip.IGzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed,
     ):
@@ -54,12 +54,13 @@ def write_dataset_files(
         DICTIONARY_FILE: dictionary.to_csv(index=False, lineterminator="\n"),
     }
     for name, text in texts.items():
-        with _whole_or_absent(Path(folder) / name) as partial:
+        with whole_or_absent(Path(folder) / name) as partial:
             partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 @contextmanager
-def _whole_or_absent(path: Path) -> Iterator[Path]:
+def whole_or_absent(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which becomes `path` only if the writing ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from tqdm.auto import tqdm
 
 from wristdata.layout import ABOUT_FILE, write_dataset_files, write_recording
+from wristdata.progress import run_all
 from wristdata.simulator.activities import annotation_dictionary
 from wristdata.simulator.diary import DAY, HOUR, MINUTE, draw_diary
 from wristdata.simulator.movement import draw_movement
@@ -33,8 +32,7 @@ def simulate_dataset(
     hours: float = _HOURS,
     sample_rate: float = _RATE,
     seed: int = 0,
-    n_jobs: int = -1,
-    progress: bool = False,
+    n_jobs: int | None = None,
 ) -> None:
     """Write `P001.csv.gz` and so on, the dictionary, `metadata.csv` and `about.json`.
 
@@ -51,11 +49,7 @@ def simulate_dataset(
             write_recording(path, wearer.frames())
         return wearer.pid, wearer.person.age, wearer.person.sex
 
-    # NumPy, Arrow and isal all release the GIL, so threads do as well as processes, in less memory.
-    written = Parallel(n_jobs, prefer="threads", return_as="generator")(
-        delayed(write)(number) for number in range(1, people + 1)
-    )
-    rows = list(tqdm(written, "Simulating", people, unit="person", disable=not progress))
+    rows = run_all(write, [(number,) for number in range(1, people + 1)], "Simulating", n_jobs)
     about = {
         "name": "Simulated wrist recordings",
         "simulated": True,

@@ -1,11 +1,13 @@
 """Models, splits by person, scores and the baseline study."""
 
 from wristlab.study.baseline import METHODS, Baseline, run_baseline, run_folds
+from wristlab.study.classifying import Classified, classify_recording
 from wristlab.study.forest import BalancedForest
 from wristlab.study.logistic import make_logistic
 from wristlab.study.pipeline import ActivityModel
 from wristlab.study.plots import plot_confusion, plot_scores
 from wristlab.study.report import format_scores
+from wristlab.study.saved_model import SavedModel, train_model
 from wristlab.study.scores import (
     accuracy,
     bootstrap_interval,
@@ -22,9 +24,12 @@ __all__ = [
     "ActivityModel",
     "BalancedForest",
     "Baseline",
+    "Classified",
+    "SavedModel",
     "accuracy",
     "bootstrap_interval",
     "class_report",
+    "classify_recording",
     "confusion_table",
     "fold_people",
     "format_scores",
@@ -38,4 +43,5 @@ __all__ = [
     "run_folds",
     "score_table",
     "split_people",
+    "train_model",
 ]

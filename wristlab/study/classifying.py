@@ -1,6 +1,7 @@
 """Label one person's recording with a saved model, and report it day by day."""
 
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +11,7 @@ import pandas as pd
 import utils
 from wristdata import Account, stream_windows
 from wristdata.clock import zone_with_offsets
-from wristdata.features import extract_features, feature_names
-from wristdata.preparing import movement
+from wristdata.features import BASIC_NAMES, basic_features, extract_features
 from wristdata.progress import progress_bar
 from wristdata.windowing import WindowBlock
 from wristlab.spreadsheet import safe_text
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 NOT_WORN = "not worn"
 
+_BLOCKS_AT_ONCE = 16  # features cost less on many windows at once
 _ELAPSED, _TIME_OF_DAY = "elapsed time", "time of day"  # the clocks that give no date
 
 
@@ -55,14 +56,19 @@ class Classified:
         counts["recorded"] = counts.sum(axis=1)
         return counts.rename_axis(columns=None) * settings.winsec / 60
 
+    @property
+    def _is_utc(self) -> bool:
+        return self.account.zone == "UTC"
+
     def __str__(self) -> str:
         if self.account.clock == _ELAPSED:
             days = "each 24 hours from the start, since the file has no clock times"
-        elif self.account.zone.upper() in ("UTC", "UTC+00:00"):
+        elif self._is_utc:
             days = "each day in UTC (for local days, give --timezone)"
         else:
             days = "each day"
-        return f"{self.account}\n\nMinutes in {days}:\n{self.daily_minutes.to_string()}\n\n{self.model}"
+        minutes = self.daily_minutes.to_string()
+        return f"{self.account}\n\nMinutes in {days}:\n{minutes}\n\n{self.model}"
 
     def plot_day(self, day: str) -> "Figure":
         """Movement and labels through one of the days in `daily_minutes.index`."""
@@ -71,13 +77,13 @@ class Classified:
         rows = self.windows[self.windows["day"] == day]
         if rows.empty:
             raise ValueError(f"There is no day {day!r}: choose from {[*self.daily_minutes.index]}.")
-        times, xlabel = rows["time"], "local time"
+        times, xlabel = rows["time"], "time (UTC)" if self._is_utc else "local time"
         if self.account.clock == _ELAPSED:
             times, xlabel = times - self.windows["time"].iloc[0], "hours into these 24"
             times = pd.to_timedelta(times, unit="s")
         if times.dtype.kind == "m":
             times = times + pd.Timestamp(0)
-        colours = utils.label_colours(self.model.settings.labels) | {NOT_WORN: "#000000"}
+        colours = utils.label_colours(self.model.settings.labels) | {NOT_WORN: utils.MISSING_COLOUR}
         figure, axes = utils.plot_compare(
             times, None, rows["label"], rows["movement"], colours=colours
         )
@@ -90,7 +96,7 @@ class Classified:
         axes[-1].xaxis.set_major_locator(mdates.HourLocator(range(0, 24, 3), tz=zone))
         axes[-1].xaxis.set_major_formatter(mdates.DateFormatter("%H:%M", tz=zone))
         axes[0].set_ylim(0, max(0.1, 1.05 * self.windows["movement"].max()))
-        axes[0].set_ylabel("movement (g)")
+        axes[0].set_ylabel("movement\n(g)", rotation=0, ha="right", va="center")
         axes[0].set_title(day, loc="left")
         if self.model.settings.simulated:
             axes[0].set_title(SIMULATED_WARNING, loc="right", fontsize="small", color="#b00020")
@@ -132,27 +138,19 @@ def classify_recording(path: str | Path, model: SavedModel, **reading: Any) -> C
     """
     settings = model.settings
     stream = stream_windows(path, settings.winsec, **reading)
-    names = feature_names(settings.features)
-    posture = [names.index(f"{axis}_{kind}") for kind in ("mean", "std") for axis in "xyz"]
-
-    def digest(block: WindowBlock) -> tuple[np.ndarray, ...]:
-        require_rate(block.sample_rate, str(path))
-        features = extract_features(block.X, block.sample_rate, settings.features)
-        offset = np.zeros(0, int) if block.utc_offset is None else block.utc_offset
-        bar.update(len(features))
-        proba = model.forest.predict_proba(features)
-        return block.T, block.local, offset, movement(block.X), features[:, posture], proba
-
+    blocks, batches = iter(stream), []
     with progress_bar("Classifying", 0, unit=" windows", leave=False) as bar:
-        digests = [digest(block) for block in stream]
-    if not digests:
+        while batch := list(islice(blocks, _BLOCKS_AT_ONCE)):
+            require_rate(stream.account.sample_rate, str(path))
+            batches.append(_digest(batch, model))
+            bar.update(len(batches[-1][0]))
+    if not batches:
         raise ValueError(
             f"{path} holds no whole window of {settings.winsec:g} s.\n{stream.account}"
         )
-    T, local, offset, trace, stillness, proba = map(np.concatenate, zip(*digests))
+    T, local, offset, mean, std, trace, proba = map(np.concatenate, zip(*batches))
 
-    seconds = (T - T[0]) / np.timedelta64(1, "s")
-    confidence = find_non_wear(seconds, stillness[:, :3], stillness[:, 3:], settings.winsec)
+    confidence = find_non_wear((T - T[0]) / np.timedelta64(1, "s"), mean, std, settings.winsec)
     labels, worn = np.full(len(T), NOT_WORN, object), confidence == 0
     if worn.any():
         decoding = {"times": T[worn], "weight": settings.weight}
@@ -174,6 +172,21 @@ def check_folder(folder: Path, overwrite: bool) -> list[Path]:
     if earlier and not overwrite:
         refuse_to_replace(earlier[0])
     return earlier
+
+
+def _digest(blocks: list[WindowBlock], model: SavedModel) -> tuple[np.ndarray, ...]:
+    """The few numbers to keep of each window, so that a week takes no more memory than a day."""
+    kind, X = model.settings.features, np.concatenate([block.X for block in blocks])
+    basic = pd.DataFrame(basic_features(X), columns=BASIC_NAMES)
+    return (
+        np.concatenate([block.T for block in blocks]),
+        np.concatenate([block.local for block in blocks]),
+        np.concatenate([[] if b.utc_offset is None else b.utc_offset for b in blocks]),
+        basic[["x_mean", "y_mean", "z_mean"]].to_numpy(copy=True),
+        basic[["x_std", "y_std", "z_std"]].to_numpy(copy=True),
+        basic["magnitude_std"].to_numpy(copy=True),
+        model.forest.predict_proba(extract_features(X, blocks[0].sample_rate, kind)),
+    )
 
 
 def _days_and_times(local: np.ndarray, offset: np.ndarray, clock: str) -> tuple[Any, Any]:

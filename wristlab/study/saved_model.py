@@ -127,7 +127,7 @@ def require_rate(sample_rate: float, source: str) -> None:
     if sample_rate < 0.98 * RATE:  # a clock may run a little slow
         raise ValueError(
             f"{source} was recorded at {sample_rate:g} Hz, which cannot show movement faster than "
-            f"{sample_rate / 2:g} Hz. The model's features describe movement up to {RATE / 2:g} Hz, "
+            f"{sample_rate / 2:g} Hz. The model's features reach {RATE / 2:g} Hz, "
             f"so they would not be comparable. Record at {RATE} Hz or more."
         )
 
