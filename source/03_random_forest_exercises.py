@@ -16,6 +16,7 @@ the one idea that must survive the lab: if time is short, set exercises 5 and 7 
 
 WISDM's activities are almost equally common, so use the default data or CAPTURE-24 to show what
 balancing does. The experiment on noise is the same whichever dataset is chosen.
+The lesson needs a dataset of at least five people.
 """
 
 from collections import Counter
@@ -168,6 +169,7 @@ def confusions(rng, equal=False, never_said=False):
         "common and rare classes": confusions,
         "a class that is never predicted": lambda rng: confusions(rng, never_said=True),
     },
+    forbids=["sklearn.metrics."],
     hints=[
         "The hits are on the diagonal. A row's sum is how often that class was true, and a "
         "column's sum is how often it was predicted.",

@@ -16,6 +16,7 @@ homework instead.
 The size of the forest's lead depends on the dataset, and the lesson names no winner. Have the room
 write down a guess before the last table. WISDM's classes are almost equal, so balanced weights
 change next to nothing there.
+The lesson needs a dataset of at least five people.
 """
 
 import math
