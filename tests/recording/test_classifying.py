@@ -54,6 +54,12 @@ def test_a_turned_watch_or_other_units_change_no_label(classify, new_morning, fa
     assert classify(data).windows["label"].tolist() == labels.tolist()
 
 
+def test_a_noisier_sensor_does_not_wake_a_sleeper(classify, new_morning):
+    data = new_morning()[:36_000]
+    data[list("xyz")] += np.random.default_rng(0).normal(0, 0.006, (len(data), 3)).astype("float32")
+    assert set(classify(data).windows["label"]) == {"sleep"}
+
+
 def test_a_watch_on_a_table_is_not_sleep(classify, new_morning):
     result = classify(new_morning(off_wrist=[(2, 2.75)]))
     assert set(result.windows["label"][240:330]) == {"not worn"}
@@ -61,9 +67,11 @@ def test_a_watch_on_a_table_is_not_sleep(classify, new_morning):
     assert set(result.windows["label"][:60]) == {"sleep"}
 
 
-def test_a_watch_that_was_never_worn(classify, new_morning):
-    minutes = classify(new_morning(off_wrist=[(0, 3)])).daily_minutes.sum()
-    assert minutes[minutes > 0].to_dict() == {"not worn": 180, "recorded": 180}
+def test_a_noisy_watch_that_was_never_worn(classify, new_morning):
+    data = new_morning(100, off_wrist=[(0, 3)])[:120_000]
+    data[list("xyz")] += np.random.default_rng(0).normal(0, 0.015, (len(data), 3)).astype("float32")
+    minutes = classify(data).daily_minutes.sum()
+    assert minutes[minutes > 0].to_dict() == {"not worn": 20, "recorded": 20}
 
 
 def test_gaps_and_missing_values_add_no_minutes(classify, short):
@@ -129,7 +137,7 @@ def test_labels_stay_text_in_a_spreadsheet(trained, classify, short, tmp_path):
 
 def test_memory_does_not_grow_with_the_recording(trained, tmp_path):
     peaks = []
-    for hours in (6, 24):
+    for hours in (12, 30):
         write_recording(path := tmp_path / f"{hours}.csv.gz", simulate_recording(hours=hours))
         tracemalloc.start()
         assert len(classify_recording(path, trained).windows) == 120 * hours
@@ -177,7 +185,7 @@ def test_a_real_person_is_labelled_by_a_model_of_others(real_data, tmp_path, mon
     monkeypatch.setenv("WRISTLAB_CACHE", str(tmp_path / "cache"))
     import_wisdm(real_data / "wisdm-dataset", tmp_path / "wisdm")
     dataset = open_dataset(tmp_path / "wisdm")
-    new, *others = dataset.people
+    new, *others = dataset.people[:16]
     model = train_model(open_dataset(dataset.path, others))
     result = classify_recording(dataset.path / f"{new}.csv.gz", model)
     assert (result.windows["label"] == dataset.table(people=[new]).y).mean() > 0.6

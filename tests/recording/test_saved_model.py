@@ -121,3 +121,14 @@ def test_a_truncated_or_corrupt_file_is_refused(saved):
         saved.write_bytes(damaged)
         with pytest.raises(ValueError, match="modèle 1.npz is not a Wristlab model, or is damaged"):
             SavedModel.load(saved)
+
+
+def test_plain_arrays_predict_what_a_forest_with_contrasts_does():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 700, 30))
+    forest = BalancedForest(20, contrasts=True).fit(
+        X, X[:, :4].argmax(axis=1), np.arange(700) // 70
+    )
+    plain = PlainForest.of(forest)
+    assert (plain.feature >= 30).any()
+    np.testing.assert_allclose(plain.predict_proba(new), forest.predict_proba(new), atol=1e-12)

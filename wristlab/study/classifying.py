@@ -12,6 +12,7 @@ import utils
 from wristdata import Account, stream_windows
 from wristdata.clock import zone_with_offsets
 from wristdata.features import BASIC_NAMES, basic_features, extract_features
+from wristdata.features.rich import RATE
 from wristdata.progress import progress_bar
 from wristdata.windowing import WindowBlock
 from wristlab.spreadsheet import safe_text
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 NOT_WORN = "not worn"
 
-_BLOCKS_AT_ONCE = 16  # features cost less on many windows at once
+_BLOCKS_AT_ONCE = 6  # features cost less on many windows at once
 _ELAPSED, _TIME_OF_DAY = "elapsed time", "time of day"  # the clocks that give no date
 
 
@@ -177,7 +178,10 @@ def check_folder(folder: Path, overwrite: bool) -> list[Path]:
 def _digest(blocks: list[WindowBlock], model: SavedModel) -> tuple[np.ndarray, ...]:
     """The few numbers to keep of each window, so that a week takes no more memory than a day."""
     kind, X = model.settings.features, np.concatenate([block.X for block in blocks])
-    basic = pd.DataFrame(basic_features(X), columns=BASIC_NAMES)
+    # Averaging down to about RATE keeps a fast sensor's noise from passing for movement.
+    step = max(1, int(blocks[0].sample_rate // RATE))
+    slower = sum(X[:, i : X.shape[1] // step * step : step] for i in range(step)) / step
+    basic = pd.DataFrame(basic_features(slower), columns=BASIC_NAMES)
     return (
         np.concatenate([block.T for block in blocks]),
         np.concatenate([block.local for block in blocks]),

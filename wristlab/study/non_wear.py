@@ -24,7 +24,7 @@ def find_non_wear(
     `seconds` (n,) holds the windows' starts; `mean` and `std` (n, 3) describe each axis, in g.
     """
     off_wrist = np.zeros(len(seconds))
-    is_still = (std < STILL_G).all(axis=1)
+    is_still = std.max(axis=1) < STILL_G
     still, around = np.flatnonzero(is_still), round(_AROUND_SECONDS / winsec)
     pause = np.diff(seconds[still]) - winsec
     moved = (np.abs(np.diff(mean[still], axis=0)) > _SHIFT_G).any(axis=1)
