@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wristdata.labels import Votes
-from wristdata.samples import MISSING, Account
+from wristdata.samples import SECOND, Account
 from wristdata.sources import Source
 from wristdata.windowing import WindowBlock
 
 _NAMES = ("X", "Y", "T", "pid")
-_SAMPLES_AT_ONCE = 500_000
+_SAMPLES_AT_ONCE = 1_000_000
 _NO_ANNOTATION = ("", "nan", "<NA>", "None")  # what a missing value becomes in an array of text
 
 
@@ -36,6 +36,16 @@ class ArrayPerson:
     def find_rate(self) -> float:
         return self.sample_rate
 
+    def recording(self) -> pd.DataFrame:
+        """The windows laid end to end, each sample with its window's annotation."""
+        X = load_array(self.folder, "X")[self.rows]
+        within = np.rint(np.arange(X.shape[1]) * SECOND / self.sample_rate).astype("m8[ns]")
+        time = pd.DatetimeIndex((self.T[:, None] + within).ravel(), name="time")
+        data = pd.DataFrame(X.reshape(-1, 3), time, list("xyz"), np.float32)
+        codes, annotations = self._annotations()
+        data["annotation"] = pd.Categorical.from_codes(codes.repeat(X.shape[1]), annotations)
+        return data
+
     def blocks(self, account: Account, winsec: float, rate: float) -> Iterator[WindowBlock]:
         if winsec != self.winsec:
             raise ValueError(
@@ -48,8 +58,11 @@ class ArrayPerson:
         step = max(1, round(_SAMPLES_AT_ONCE / (winsec * self.sample_rate)))
         for start in range(0, len(self.rows), step):
             part = np.arange(start, min(start + step, len(self.rows)))
+            rows = self.rows[part]
             # Mapped afresh each time, or all 11 GB would end up counted against this process.
-            X = load_array(self.folder, "X")[self.rows[part]].astype(np.float32, copy=False)
+            X = np.asarray(load_array(self.folder, "X"))
+            X = X[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else X[rows]
+            X = X.astype(np.float32, copy=False)
             is_finite = np.isfinite(X).all(axis=(1, 2))
             if not is_finite.all():
                 account.drop("missing or infinite values", (~is_finite).sum())
@@ -60,9 +73,9 @@ class ArrayPerson:
             yield WindowBlock(X, self.T[part], self.T[part], None, votes, rate)
 
     def _annotations(self) -> tuple[np.ndarray, list[str]]:
-        codes, names = pd.factorize(_as_text(load_array(self.folder, "Y")[self.rows]))
-        codes[np.isin(names, _NO_ANNOTATION)[codes]] = MISSING
-        return codes, [str(name).strip() for name in names]
+        names = pd.Series(_as_text(load_array(self.folder, "Y")[self.rows]).tolist()).str.strip()
+        codes, annotations = pd.factorize(names.mask(names.isin(_NO_ANNOTATION)))
+        return codes, list(annotations)
 
 
 def read_array_people(folder: Path) -> dict[str, ArrayPerson]:

@@ -26,8 +26,8 @@ def locate(name: str, key: object) -> Path:
     """
     digest = hashlib.sha256(json.dumps([CACHE_FORMAT, key]).encode()).hexdigest()[:20]
     shared = cache_folder() / f"{name}-{digest}"
-    nearest = next(path for path in (shared, *shared.parents) if path.exists())
-    if nearest == shared or os.access(nearest, os.W_OK):
+    nearest = next(path for path in (shared, *shared.parents) if os.access(path, os.F_OK))
+    if os.access(nearest, os.R_OK if nearest == shared else os.W_OK):
         return shared
     return _own_folder() / shared.name
 

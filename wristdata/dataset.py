@@ -16,7 +16,7 @@ import pandas as pd
 from wristdata import cache
 from wristdata.arrays import read_array_people
 from wristdata.features import FEATURES_VERSION, feature_names
-from wristdata.labels import SCHEME_PREFIX, read_dictionary
+from wristdata.labels import SCHEME_PREFIX, loosely, read_dictionary
 from wristdata.layout import ABOUT_FILE, ABOUT_FORMAT, DICTIONARY_FILE
 from wristdata.preparing import (
     SAMPLES_FILE,
@@ -27,7 +27,6 @@ from wristdata.preparing import (
     prepare_windows,
 )
 from wristdata.progress import run_all
-from wristdata.reading import load_data
 from wristdata.sources import Source, list_sources
 from wristdata.tables import FeatureTable, People, Windows, choose_people
 
@@ -80,7 +79,7 @@ class Dataset:
     def schemes(self) -> list[str]:
         """The names of the ways to label the annotations, the default first."""
         names = [column.removeprefix(SCHEME_PREFIX) for column in self.dictionary.columns]
-        return sorted(names, key=lambda name: name.lower() != DEFAULT_SCHEME.lower())
+        return sorted(names, key=lambda name: loosely(name) != loosely(DEFAULT_SCHEME))
 
     @cached_property
     def sample_rate(self) -> float:
@@ -94,10 +93,7 @@ class Dataset:
 
     def recording(self, pid: str) -> pd.DataFrame:
         """One person's samples, as from `load_data`."""
-        person = self._everyone[choose_people([pid], self.people)[0]]
-        if not isinstance(person, RecordedPerson):
-            raise ValueError(f"{self.path} holds windows only, not whole recordings.")
-        return load_data(person.source)
+        return self._everyone[choose_people([pid], self.people)[0]].recording()
 
     def windows(
         self, people: People = None, winsec: float = 30, *, n_jobs: int | None = None
@@ -168,7 +164,7 @@ class Dataset:
 
     def _scheme(self, scheme: str | None) -> str:
         for name in self.schemes:
-            if not scheme or scheme.lower().removeprefix(SCHEME_PREFIX) == name.lower():
+            if not scheme or loosely(scheme).removeprefix(SCHEME_PREFIX) == loosely(name):
                 return name
         raise ValueError(f"Unknown scheme {scheme!r}: choose from {', '.join(self.schemes)}.")
 
@@ -185,7 +181,7 @@ def _default_folder() -> Path:
     from wristdata.simulator import SIMULATOR_VERSION, simulate_dataset
 
     entry = cache.locate("simulated", SIMULATOR_VERSION)
-    return cache.ensure(entry, lambda draft: simulate_dataset(draft, progress=True))
+    return cache.ensure(entry, simulate_dataset)
 
 
 def _find_people(path: Path) -> tuple[Mapping[str, Person], dict[str, Source]]:

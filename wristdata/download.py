@@ -40,6 +40,11 @@ ARCHIVES = {
     ),
 }
 
+CAPTURE24_CREDIT = (
+    "Chan, Yuan, Tong, Acquah, Schonfeldt, Gershuny and Doherty (2024), CAPTURE-24, Scientific "
+    "Data 11, 1135. Data: doi:10.5287/bodleian:NGx0JOMP5, CC BY 4.0."
+)
+
 _PAUSES = (0, 1, 5, 15)  # seconds before each try, of those in a row that bring nothing new
 _TIMEOUT = 60
 

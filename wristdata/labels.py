@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -66,9 +67,14 @@ def count_votes(codes: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.nd
     return np.column_stack([window, codes[starts], lengths])[inside].astype(np.int32)
 
 
+def loosely(name: str) -> str:
+    """A name without what typing changes: letter case, spaces and a closing full stop."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
 def read_dictionary(source: Source) -> pd.DataFrame:
     """The label dictionary, indexed by annotation, with a column `label:<scheme>` for each."""
-    text = source.read_text()
+    text = "\n".join(source.read_text().splitlines())
     for skipped, line in enumerate(text.split("\n")):
         for separator in SEPARATORS:
             names = [name.strip() for name in split_line(line, separator)]
@@ -90,6 +96,10 @@ def _dictionary_from(
 ) -> pd.DataFrame:
     cells = [[row[i].strip() or None if i < len(row) else None for i in columns] for row in rows]
     table = pd.DataFrame(cells, columns=list(columns.values()), dtype="str")
+    for scheme in table.columns[1:]:  # "Sleep" in one row must not become a class beside "sleep"
+        spellings = table[scheme].value_counts().index
+        usual = {loosely(label): label for label in spellings[::-1]}
+        table[scheme] = table[scheme].map({label: usual[loosely(label)] for label in spellings})
     table = table.dropna(subset="annotation").drop_duplicates().set_index("annotation")
     if table.index.has_duplicates:
         twice = table.index[table.index.duplicated()][0]

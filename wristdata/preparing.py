@@ -6,26 +6,26 @@ the account) and, for windows, `X.f32`: the bare little-endian samples.
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from wristdata import cache
-from wristdata.features import extract_features, feature_names
+from wristdata.features import BASIC_NAMES, extract_features, feature_names
 from wristdata.labels import Votes
 from wristdata.progress import run_all
 from wristdata.rates import find_rate
-from wristdata.reading import read_samples
+from wristdata.reading import load_data, read_samples
 from wristdata.samples import Account
 from wristdata.sources import Source
 from wristdata.windowing import WindowBlock, cut_windows
 
 SAMPLES_FILE = "X.f32"
-_BATCH_SAMPLES = 500_000  # features cost less on many windows at once
 
 
 class Person(Protocol):
@@ -34,6 +34,8 @@ class Person(Protocol):
     def fingerprint(self) -> list[Any]: ...
 
     def find_rate(self) -> float: ...
+
+    def recording(self) -> pd.DataFrame: ...
 
     def blocks(self, account: Account, winsec: float, rate: float) -> Iterator[WindowBlock]: ...
 
@@ -50,6 +52,9 @@ class RecordedPerson:
 
     def find_rate(self) -> float:
         return find_rate(next(read_samples(self.source, Account())).time, str(self))
+
+    def recording(self) -> pd.DataFrame:
+        return load_data(self.source)
 
     def blocks(self, account: Account, winsec: float, rate: float) -> Iterator[WindowBlock]:
         return cut_windows(read_samples(self.source, account), account, winsec, rate)
@@ -116,23 +121,15 @@ def prepare_windows(
     cache.ensure(entry, make)
 
 
-def _movement(X: np.ndarray) -> np.ndarray:
-    """Windows (n, samples, 3) -> (n,): the standard deviation of the magnitude, in g."""
-    return np.sqrt(X[..., 0] ** 2 + X[..., 1] ** 2 + X[..., 2] ** 2).std(axis=1)
-
-
 def _extract(kinds: list[str], person: Person, winsec: float, rate: float) -> dict[str, Prepared]:
     account, index = Account(), _Index()
-    features = {kind: [np.empty((0, len(feature_names(kind))), np.float32)] for kind in kinds}
-    trace = [np.empty(0, np.float32)]
-    for X in _batches(map(index.add, person.blocks(account, winsec, rate))):
-        trace.append(_movement(X))
-        for kind, parts in features.items():
-            parts.append(extract_features(X, rate, kind))
-    return {
-        kind: index.finish(account, {"X": np.concatenate(parts), "trace": np.concatenate(trace)})
-        for kind, parts in features.items()
-    }
+    parts = {k: [np.empty((0, len(feature_names(k))), np.float32)] for k in {"basic", *kinds}}
+    for X in map(index.add, person.blocks(account, winsec, rate)):
+        for kind, rows in parts.items():
+            rows.append(extract_features(X, rate, kind))
+    features = {kind: np.concatenate(rows) for kind, rows in parts.items()}
+    trace = features["basic"][:, BASIC_NAMES.index("magnitude_std")]
+    return {kind: index.finish(account, {"X": features[kind], "trace": trace}) for kind in kinds}
 
 
 def _prepare_samples(entry: Path, person: Person, winsec: float, rate: float) -> None:
@@ -163,14 +160,3 @@ class _Index:
         return Prepared(
             {"T": np.concatenate(self.times), **arrays}, Votes.join(self.votes), account
         )
-
-
-def _batches(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    batch: list[np.ndarray] = []
-    for X in blocks:
-        batch.append(X)
-        if sum(part.size for part in batch) >= 3 * _BATCH_SAMPLES:
-            yield np.concatenate(batch)
-            batch = []
-    if batch:
-        yield np.concatenate(batch)

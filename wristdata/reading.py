@@ -1,5 +1,6 @@
 """Read a recording's CSV file as a stream of samples, in bounded memory."""
 
+import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from datetime import timedelta
 from datetime import timezone as fixed_zone
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,12 @@ from wristdata.clock import Clock, require_order, zone_with_offsets
 from wristdata.header import find_header, split_line
 from wristdata.samples import MISSING, Account, GrowingArray, Samples
 from wristdata.sources import Source, as_source
-
-UNITS = {"g": 1.0, "m/s2": 9.80665, "mg": 1000.0}  # what gravity measures in each
+from wristdata.units import UNITS, find_units
 
 _BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
+_MOST_ANNOTATIONS = 10_000
+_NUMERIC = re.compile(r"[+-]?[.,]?\d")
 _NO_VALUE = frozenset(pa.csv.ConvertOptions().null_values)
 
 
@@ -76,36 +78,33 @@ def read_samples(
     with source.open() as stream:
         try:
             blocks = _whole_lines(stream)
-            first = next(blocks, b"")
+            first = next(blocks, memoryview(b""))
             parser = _Parser(first, account, **clock)
             for block in chain([first[parser.header_bytes :]], blocks):
                 if samples := parser.parse(block):
-                    _convert_to_g(samples.xyz, account)
+                    if not account.units:
+                        account.units, account.magnitude = find_units(samples.xyz[:, :20_000])
+                    if (gravity := UNITS.get(account.units, 1)) != 1:
+                        samples.xyz /= np.float32(gravity)
                     yield samples
         except ValueError as error:
             raise ValueError(f"{source}: {error}") from error
 
 
-def _whole_lines(stream: IO[bytes]) -> Iterator[bytes]:
-    while block := stream.read(_BLOCK_BYTES):
-        rest = stream.readline(_BLOCK_BYTES)
-        if len(rest) == _BLOCK_BYTES:
-            raise ValueError("this is not CSV text: it has a line of over 4 MB.")
-        yield block + rest
-
-
-def _convert_to_g(xyz: np.ndarray, account: Account) -> None:
-    if not account.units:
-        magnitude = np.linalg.norm(xyz[:, :20_000].astype(np.float64), axis=0)
-        magnitude = magnitude[np.isfinite(magnitude) & (magnitude > 0)]
-        if not len(magnitude):
-            return  # nothing yet to judge by, and nothing to convert
-        account.magnitude = float(np.median(magnitude))
-        # A running wrist feels up to about 2 g; 2048 to the g would be raw counts.
-        fitting = [u for u, g in UNITS.items() if 0.6 < account.magnitude / g < (3 - (u == "mg"))]
-        account.units = fitting[0] if fitting else "unknown"
-    if (gravity := UNITS.get(account.units, 1.0)) != 1.0:
-        xyz /= np.float32(gravity)
+def _whole_lines(stream: io.BufferedIOBase) -> Iterator[memoryview]:
+    """Blocks that end where a line does. They share one buffer: fresh memory is slow to touch."""
+    buffer, piece = np.empty(2 * _BLOCK_BYTES, np.uint8).data, _BLOCK_BYTES // 16
+    while True:
+        size = 0
+        while size < _BLOCK_BYTES and (count := stream.readinto(buffer[size : size + piece])):
+            size += count
+        if not size:
+            return
+        rest = stream.readline(_BLOCK_BYTES - piece)
+        if len(rest) == _BLOCK_BYTES - piece:
+            raise ValueError("its lines do not end in line feeds: save it as CSV UTF-8.")
+        buffer[size : size + len(rest)] = rest
+        yield buffer[: size + len(rest)]
 
 
 class _Parser:
@@ -113,12 +112,12 @@ class _Parser:
 
     def __init__(
         self,
-        first_block: bytes,
+        first_block: memoryview,
         account: Account,
         timezone: str | None = None,
         dayfirst: bool | None = None,
     ):
-        raw = first_block[:_HEAD_BYTES].splitlines(keepends=True)
+        raw = bytes(first_block[:_HEAD_BYTES]).splitlines(keepends=True)
         lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
         self.header = header = find_header(lines)
         self.header_bytes = sum(map(len, raw[: header.lines]))
@@ -140,7 +139,9 @@ class _Parser:
         if self.clock.is_plain and "date" not in types:
             types["time"] = pa.timestamp("ns")
         roles = {position: role for role, position in header.columns.items()}
-        names = [roles.get(position, str(position)) for position in range(len(header.names))]
+        # Some programs end each row, but not the header, with a separator.
+        width = len(header.names) + (rows[0][len(header.names) :] == [""])
+        names = [roles.get(position, str(position)) for position in range(width)]
         decimal_comma = any("," in "".join(self._cells(row, "xyz")) for row in rows)
         self.options = {
             "read_options": pa.csv.ReadOptions(
@@ -160,14 +161,14 @@ class _Parser:
         account.ignored_columns = [n for i, n in enumerate(header.names) if n and i not in roles]
         account.clock = self.clock.kind
 
-    def parse(self, block: bytes) -> Samples | None:
+    def parse(self, block: memoryview) -> Samples | None:
         try:
             table = pa.csv.read_csv(pa.py_buffer(block), **self.options).combine_chunks()
             count = table.num_rows
             table, rows = self._without_empty_rows(table)
             parsed = self._convert(table) if len(rows) else None
         except pa.ArrowInvalid:
-            lines = block.splitlines()
+            lines = bytes(block).splitlines()
             count = len(lines)
             table, rows = self._tidy(lines)
             parsed = self._convert_or_blame(table, rows) if len(rows) else None
@@ -247,9 +248,8 @@ class _Parser:
         )
 
     def _is_sample(self, row: list[str]) -> bool:
-        """False for an empty row, a comment, or the header again where files were joined."""
-        cells = [cell.strip() for cell in row]
-        return any(cells) and not cells[0].startswith("#") and cells != self.header.names
+        """False for an empty row, a comment, a row of units, or the header again."""
+        return any(map(_NUMERIC.match, self._cells(row, ("time", *"xyz"))))
 
     def _cells(self, row: list[str], roles: Any) -> list[str]:
         positions = (self.header.columns[role] for role in roles)
@@ -273,6 +273,11 @@ class _Parser:
 
     def _code(self, annotation: str) -> int:
         name = annotation.strip()
+        if len(name) > 1000 or len(self.codes) > _MOST_ANNOTATIONS:
+            raise ValueError(
+                f"{name[:60]!r} is too long for an annotation, or there are over "
+                f"{_MOST_ANNOTATIONS:,}. Look for an unclosed quotation mark, or rename the column."
+            )
         return MISSING if name in _NO_VALUE else self.codes.setdefault(name, len(self.codes))
 
     def _note(self, samples: Samples) -> None:

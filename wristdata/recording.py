@@ -108,7 +108,7 @@ def make_windows(
 def _annotations_of(data: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     if "annotation" not in data.columns:
         return np.full(len(data), MISSING, np.int8), []
-    annotation = data["annotation"].astype("category").array
+    annotation = pd.Categorical(data["annotation"])
     if "" in annotation.categories:
         annotation = annotation.remove_categories("")
     return annotation.codes, list(annotation.categories)

@@ -76,7 +76,7 @@ class Account:
     units: str = ""  # as found: "g", "m/s2", "mg" or "unknown"
     magnitude: float = 0.0  # the typical length of (x, y, z) as written
     rows: int = 0
-    empty_rows: int = 0
+    empty_rows: int = 0  # those with no sample, such as comments
     repeated_rows: int = 0
     start: str = ""
     end: str = ""
@@ -97,8 +97,8 @@ class Account:
     def units_note(self) -> str:
         if self.units == "unknown":
             return (
-                f"x, y and z have a typical magnitude of {self.magnitude:.3g}, but gravity alone "
-                "gives 1 g, 9.8 m/s2 or 1000 mg. They may be raw counts, or have had gravity "
+                f"x, y and z, of typical magnitude {self.magnitude:.3g}, do not show gravity as a "
+                "steady 1 g, 9.8 m/s2 or 1000 mg. They may be raw counts, or have had gravity "
                 "removed: export the raw acceleration, or state --units (units= in Python)"
             )
         return self.units if self.units in ("g", "") else f"{self.units}, converted to g"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 from isal import igzip, isal_zlib
 
@@ -34,7 +34,7 @@ class Source:
         return str(self).removesuffix(self.name)
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[io.BufferedIOBase]:
         """The unpacked bytes. Damage found while reading them raises a ValueError."""
         with _naming_damage(self), ExitStack() as stack:
             stream: Any = stack.enter_context(self.path.open("rb"))
@@ -47,7 +47,7 @@ class Source:
     def read_text(self) -> str:
         with self.open() as stream:
             try:
-                return io.TextIOWrapper(stream, encoding="utf-8-sig").read()
+                return stream.read().decode("utf-8-sig")
             except UnicodeDecodeError:
                 raise ValueError(f"{self} is not UTF-8 text: save it as CSV UTF-8.") from None
 

@@ -16,9 +16,9 @@ from wristdata.labels import SCHEME_PREFIX
 from wristdata.layout import ABOUT_FILE, write_dataset_files, write_recording
 from wristdata.progress import run_all
 from wristdata.rates import even_out
-from wristdata.reading import UNITS
 from wristdata.samples import SECOND
 from wristdata.sources import Source, list_sources
+from wristdata.units import UNITS
 from wristdata.windowing import GAP_SECONDS
 
 SAMPLE_RATE = 20
@@ -62,7 +62,7 @@ class ImportAccount:
         notes = [
             (self.lacking, f"no {' or '.join(self.lacking)}"),
             (
-                self.other_rate_seconds,
+                round(self.other_rate_seconds),
                 f"{self.other_rate_seconds:.0f} s brought to {SAMPLE_RATE} Hz",
             ),
             (self.stumbles, f"steps under {GAP_SECONDS} s bridged: {self.stumbles}"),

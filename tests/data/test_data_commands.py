@@ -47,10 +47,12 @@ def test_simulate_then_prepare(tmp_path, cache):
 def test_prepare_on_a_cluster(folder, monkeypatch, tmp_path):
     distributed = pytest.importorskip("distributed")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster:
-        with monkeypatch.context() as patch:
-            patch.delattr(preparing, "_extract")  # here, but not in the worker's process
-            run("prepare", folder, "--features", "basic", "--scheduler", cluster.scheduler_address)
-            from_cluster = open_dataset(folder).table()
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster,
+        monkeypatch.context() as patch,
+    ):
+        patch.delattr(preparing, "_extract")  # here, but not in the worker's process
+        run("prepare", folder, "--features", "basic", "--scheduler", cluster.scheduler_address)
+        from_cluster = open_dataset(folder).table()
     monkeypatch.setenv("WRISTLAB_CACHE", str(tmp_path / "fresh"))
     assert np.array_equal(from_cluster.X, open_dataset(folder).table().X)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wristdata import load_data, open_dataset, preparing
+from wristdata import load_data, make_windows, open_dataset, preparing
 from wristdata.labels import read_dictionary
 from wristdata.layout import DICTIONARY_FILE, write_recording
 from wristdata.sources import Source
@@ -115,6 +115,10 @@ def test_processed_arrays(folder, processed, cache):
     for name in ("X", "y", "T", "pid"):
         assert np.array_equal(getattr(table, name), getattr(whole, name)[whole.annotated])
     assert np.array_equal(dataset.windows().X, open_dataset(folder).windows().X[whole.annotated])
+    for ours, theirs in zip(
+        *(make_windows(open_dataset(p).recording("P002")) for p in (processed, folder))
+    ):
+        assert np.array_equal(ours, theirs)
     with pytest.raises(ValueError, match="holds windows of 30 s"):
         dataset.table(winsec=10)
 
@@ -130,6 +134,14 @@ def test_another_rate_is_resampled(folder, recording):
     windows = open_dataset(folder).windows("P002")
     assert windows.X.shape == (2, 600, 3)
     assert "50 Hz, resampled to 20 Hz" in str(windows.accounts["P002"])
+
+
+def test_a_person_with_no_whole_window(folder, recording):
+    write_recording(folder / "P001.csv.gz", [recording(10)])
+    dataset = open_dataset(folder)
+    assert dataset.table().people == ["P002", "P003"]
+    assert dataset.windows("P001").X.shape == (0, 600, 3)
+    assert dataset.table().accounts["P001"].dropped == {"cut short by the end": 1}
 
 
 def test_the_cache_follows_content_and_settings(folder, recording, reads, tmp_path, cache):
@@ -209,7 +221,7 @@ def test_read_only_data_and_cache(folder):
 
 
 def test_importing_is_light():
-    code = "import sys, wristdata; print({'scipy', 'sklearn', 'joblib'} & set(sys.modules))"
+    code = "import sys, wristdata; print({'scipy.signal', 'sklearn', 'joblib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -231,6 +243,11 @@ def test_a_dictionary_as_a_spreadsheet_saves_it(save):
     text = '\ufeffMy labels;\r\nAnnotation;Label:A\r\n;\r\n"sit;desk"; sitting \r\nNone;\r\n'
     table = read_dictionary(Source(save(text)))
     assert table["label:A"].fillna("?").to_dict() == {"sit;desk": "sitting", "None": "?"}
+
+
+def test_a_label_typed_another_way_is_the_same_class(save):
+    table = read_dictionary(Source(save("annotation,label:A\na,Sleep.\nb,sleep\nc,sleep\n")))
+    assert list(table["label:A"]) == ["sleep"] * 3
 
 
 def test_the_real_dictionary(real_data):

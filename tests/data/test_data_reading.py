@@ -71,6 +71,9 @@ LAYOUTS = {
     "a title": lambda d: "Wrist export, day 1\n\nDevice;AX3\n" + text(d),
     "empty rows": lambda d: with_line(900, "\n,,,,")(d) + "\n\n",
     "no last newline": lambda d: text(d).rstrip(),
+    "a row of units": with_line(2, "s,m/s2,m/s2,m/s2"),
+    "a comment": with_line(900, "# battery low"),
+    "a separator after each row": lambda d: text(d).replace("\n", ",\n").replace(",\n", "\n", 1),
     "the header again": lambda d: with_line(900, text(d).split("\n")[0])(d),
 }
 
@@ -147,7 +150,7 @@ def test_offsets_that_change_keep_elapsed_time_and_the_local_clock(
     assert (np.diff(got.T) == np.timedelta64(30, "s")).all()
     assert list(got.local) == list(starts.tz_localize(None))
     T = make_windows(load_data(path))[2]
-    assert (T == starts).all()
+    assert (starts == T).all()
     assert (T.tz_localize(None) == starts.tz_localize(None)).all()
 
 
@@ -186,6 +189,11 @@ def test_unknown_units_are_refused(scale, recording, save, streamed):
     assert len(streamed(path, units="g").X) == 4
 
 
+def test_movement_without_gravity_is_not_taken_for_g(recording, save, streamed):
+    with pytest.raises(ValueError, match="gravity removed"):
+        streamed(save((recording()[["x", "y", "z"]] - [0, 0, 1]) * 5))
+
+
 BAD_FILES = {
     "no z column among 'time', 'x', 'y'": lambda d: text(d.drop(columns="z")),
     "no time column": lambda d: text(d, index=False),
@@ -195,6 +203,8 @@ BAD_FILES = {
     "line 1201 has 2 values.*truncated": lambda d: text(d).rsplit(",", 3)[0],
     "line 900 .*'oops'": with_line(900, "2024-03-25 12:00:44.9,0,oops,1,"),
     "line 900 .*'noon'": with_line(900, "noon,0,0,1,"),
+    "line 900 .*'#REF!'": with_line(900, "#REF!,0,0,1,"),
+    "unclosed quotation mark": with_line(900, '2024-03-25 12:00:44.9,0,0,1,"nap'),
     "line 900 .*holds ''": with_line(900, ",0,0,1,"),
     "line 900 has 7 values": with_line(900, "2024-03-25 12:00:44.9,0,1,0,2,1,0"),
     "line 3 .*goes back.*Sort": lambda d: text(d.iloc[::-1]),

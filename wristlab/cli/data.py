@@ -48,7 +48,7 @@ def simulate(folder: Path, jobs: int | None, **settings: Any) -> None:
     from wristdata.simulator import simulate_dataset
 
     given = {name: value for name, value in settings.items() if value is not None}
-    simulate_dataset(folder, n_jobs=jobs or -1, progress=True, **given)
+    simulate_dataset(folder, n_jobs=jobs, **given)
     _say_how_to_use(folder)
 
 
@@ -62,7 +62,7 @@ def fetch(name: str, folder: Path | None, url: str | None) -> None:
     A broken download goes on where it stopped. WISDM is then imported.
     """
     from wristdata.cache import cache_folder
-    from wristdata.download import ARCHIVES, download
+    from wristdata.download import ARCHIVES, CAPTURE24_CREDIT, download
 
     folder = folder or cache_folder() / "downloads"
     archive = ARCHIVES[name]
@@ -70,6 +70,7 @@ def fetch(name: str, folder: Path | None, url: str | None) -> None:
     if name == "wisdm":
         _import_wisdm(path, folder / "wisdm")
     else:
+        click.echo(CAPTURE24_CREDIT)
         _say_how_to_use(path)
 
 
