@@ -96,7 +96,7 @@ def autograded_notebook(
     """The rebuilt notebook, with a verdict under each test and the outputs that the student saw."""
     cells = [_markdown(safe_html("\n".join(f"- {note}" for note in notes)))] if notes else []
     for cell in notebook.cells:
-        original = None if cell.index is None else notebook.master.released.cells[cell.index]
+        original: Any = None if cell.index is None else notebook.master.released.cells[cell.index]
         own = cell.own
         editable = cell.role in (LESSON, ANSWER)
         if own and (original is None or (editable and own.source != original.source)):

@@ -73,7 +73,7 @@ def _become_kernel(
         os.closerange(3, descriptor)
         os.closerange(descriptor + 1, 4096)
         os.chdir(folder / "work")
-        os.environ.update(HOME=str(folder), TMPDIR=str(folder))
+        os.environ.update(HOME=str(folder), TMPDIR=str(folder), WRISTLAB_CACHE=str(folder))
         try:
             _limit(settings)
             if sandbox:

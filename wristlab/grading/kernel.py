@@ -37,7 +37,7 @@ PRINTED_CHARACTERS = 20_000
 _TESTING_MODULES = ("builtins", "math", "numpy", "numpy.linalg", "numpy.testing", "pandas.testing")
 _BUILTINS = dict(vars(builtins))
 # This module's functions then keep the real built-ins, whatever becomes of `builtins`.
-__builtins__ = _BUILTINS
+globals()["__builtins__"] = _BUILTINS
 
 
 class _Shell(InteractiveShell):

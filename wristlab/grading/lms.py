@@ -79,7 +79,7 @@ class Download:
 
     def submissions(self) -> Iterator[tuple[str, dict[str, bytes]]]:
         """Each student's id and files, one student in memory at a time."""
-        by_student = defaultdict(list)
+        by_student: dict[str, list[Entry]] = defaultdict(list)
         for sender, entries in self._entries.items():
             by_student[self._ids[sender]] += entries
         for student, entries in by_student.items():

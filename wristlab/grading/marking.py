@@ -14,7 +14,7 @@ from nbgrader.utils import is_grade
 from wristlab.checks.judging import NOT_ATTEMPTED, RIGHT, WRONG
 from wristlab.grading.assignment import Assignment, digest
 from wristlab.grading.plan import Plan, Reading, Step
-from wristlab.grading.rebuild import ANSWER, EXTRA, LESSON, LOCKED, TEST, Cell, Rebuilt
+from wristlab.grading.rebuild import ANSWER, EXTRA, LESSON, LOCKED, TEST, Rebuilt
 from wristlab.grading.results import GRADED, CellResult, NotebookResult
 from wristlab.grading.statements import parse
 from wristlab.grading.supervisor import Kernel, KernelServer, Stopped
@@ -85,13 +85,17 @@ class Marker:
                     heading = [heading, *_HEADING.findall(original.source)][-1]
                 if cell.role == TEST:
                     result.cells[name] = self._mark_test(at, original)
-                elif cell.role == ANSWER:
+                elif cell.role == ANSWER and cell.own:
                     if cell.index not in self.notebook.attempted:
                         result.unanswered.append(name)
                     if cell.own.cell_type == "code" and parse(cell.own.source) is None:
                         self.notes.append(f"The cell `{name}` is not valid Python, so did not run.")
                     if is_grade(original):
-                        result.cells[name] = self._await_marker(at, cell)
+                        blank = CellResult(0, NOT_ATTEMPTED)
+                        attempted = name not in result.unanswered
+                        result.cells[name] = (
+                            self._await_marker(at, cell.own) if attempted else blank
+                        )
                 if found := result.cells.get(name):
                     declared = self.exercises.get(found.exercise or "")
                     found.section = declared.section if declared else heading
@@ -125,21 +129,19 @@ class Marker:
                 self.notes.append(text)
                 self.attention.append(text)
 
-    def _await_marker(self, at: int, cell: Cell) -> CellResult:
+    def _await_marker(self, at: int, answer: NotebookNode) -> CellResult:
         """An answer that a person marks. Code is run, so that they see its true outputs."""
-        if cell.index not in self.notebook.attempted:
-            return CellResult(0, NOT_ATTEMPTED)
-        if cell.own.cell_type == "code":
+        if answer.cell_type == "code":
             plan = self.as_written.reading.plan(at)
-            cell.own.outputs = []
+            answer.outputs = []
             try:
                 self._prepare(self.as_written, plan)
                 for step in plan.target:
                     reply = self._run(self.as_written, step, plan, display=True)
-                    cell.own.outputs += _as_outputs(reply)
+                    answer.outputs += _as_outputs(reply)
             except Stopped as reason:
-                cell.own.outputs.append({"text": f"The code {reason}."})
-        return CellResult(None, TO_MARK, answer_digest=digest(cell.own.source.strip().encode()))
+                answer.outputs.append({"text": f"The code {reason}."})
+        return CellResult(None, TO_MARK, answer_digest=digest(answer.source.strip().encode()))
 
     def _attempt(self, session: _Session, plan: Plan, original: NotebookNode) -> CellResult:
         points = float(original.metadata.nbgrader.points)

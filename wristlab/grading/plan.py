@@ -133,11 +133,8 @@ class Reading:
                     needed.add(position)
             elif step.role == LOCKED:
                 needed.add(position)
-            elif (
-                step.cell in own_cells
-                and not self._follows_answer(position, tested)
-                or self.as_written
-                and step.by_student
+            elif (self.as_written and step.by_student) or (
+                step.cell in own_cells and not self._follows_answer(position, tested)
             ):
                 optional.add(position)
         places = self._resolve(needed, frozenset() if self.as_written else protected)

@@ -2,7 +2,7 @@
 
 import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nbconvert.exporters import Exporter
 from nbgrader.api import Gradebook
@@ -33,7 +33,7 @@ class GradingExporter(Exporter):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.converter: Any = self.parent
+        self.converter = cast(Any, self.parent)
         self.converter.convert_notebooks = self.grade
 
     def grade(self) -> None:

@@ -37,7 +37,8 @@ class Rebuilt:
 
 def rebuild(master: MasterNotebook, submitted: list[NotebookNode]) -> Rebuilt:
     """The master's cells in the master's order, with the student's answers and extra cells."""
-    released, notes = master.released.cells, []
+    released = master.released.cells
+    notes: list[str] = []
     submitted = _join_halves(submitted, released, notes)
     matched, copies = _match(master, submitted, notes)
     extras = _place_extras(submitted, released, matched, copies)
@@ -137,8 +138,8 @@ def _match(
         if grade_id(cell):
             found = by_name.get(grade_id(cell))
         elif (found := by_id.get(cell.id)) is None and cell.source.strip():
-            twins = by_source.get(cell.source.strip(), [None])
-            found = next((twin for twin in twins[:-1] if twin > latest), twins[-1])
+            twins = by_source[cell.source.strip()]
+            found = next((twin for twin in twins if twin > latest), max(twins, default=None))
         if found is not None:
             claims[found].append(cell)
             latest = found

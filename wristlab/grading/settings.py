@@ -2,15 +2,15 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from sysconfig import get_path
 from typing import Any
 
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.utils import setenv
 from sqlalchemy.exc import DatabaseError
 from traitlets import Bool, Float, Integer, List, Unicode
 from traitlets.config import Config, Configurable
@@ -45,11 +45,10 @@ class Course:
         """The course in `root`, configured as `nbgrader` run in that folder would be."""
         from nbgrader.apps.baseapp import NbGrader
 
-        app = NbGrader(load_cwd_config=False, raise_config_file_errors=True)
-        app.log.setLevel(logging.ERROR)
-        app.config_file_paths.insert(0, str(root))
+        app = NbGrader(log_level=logging.ERROR, raise_config_file_errors=True)
         try:
-            app.load_config_file(suppress_errors=False)
+            with chdir(root):
+                app.load_config_file(suppress_errors=False)
         except Exception as error:
             raise ValueError(f"nbgrader_config.py cannot be read: {error!r}") from error
         app.config.CourseDirectory.setdefault("root", str(root.resolve()))
@@ -99,11 +98,10 @@ class Course:
     @contextmanager
     def gradebook(self) -> Iterator[Gradebook]:
         # nbgrader makes a new gradebook by running `alembic`, which it seeks only on PATH.
-        path = os.pathsep.join([get_path("scripts"), os.environ.get("PATH", "")])
+        if not shutil.which("alembic"):
+            os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), get_path("scripts")])
         try:
-            with setenv(PATH=path):
-                book = Gradebook(self.folders.db_url, self.folders.course_id or "default_course")
-            with book:
+            with Gradebook(self.folders.db_url, self.folders.course_id or "default_course") as book:
                 yield book
         except DatabaseError as error:
             raise OSError(f"The gradebook {self.folders.db_url} failed: {error.orig}") from error

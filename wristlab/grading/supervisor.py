@@ -18,6 +18,8 @@ from typing import Any
 
 import psutil
 
+from wristdata import cache
+from wristdata.simulator import SIMULATOR_VERSION
 from wristlab.grading.settings import Course, Grading
 
 MEGABYTE = 2**20
@@ -44,9 +46,12 @@ class KernelServer:
         self._lock = threading.Lock()
         self._control, theirs = socket.socketpair()
         self._replies = self._control.makefile("rb")
+        # Lesson cells get the simulated data, never the instructor's; ready-made if it is there.
+        simulated = cache.locate("simulated", SIMULATOR_VERSION)
+        data = [str(simulated)] if simulated.is_dir() else []
         settings = course.options.limits() | {
             "imports": imports,
-            "readable": [str(course.root / path) for path in course.options.readable],
+            "readable": [str(course.root / path) for path in course.options.readable] + data,
             "private": [*course.private(), str(self.scratch)],
             "scratch": str(self.scratch),
         }
@@ -58,7 +63,7 @@ class KernelServer:
                 stdin=stdin,
                 stdout=subprocess.DEVNULL,
                 cwd=self.scratch,
-                env=_environment(self.scratch),
+                env=_environment(self.scratch) | {"WRISTLAB_DATA": "".join(data)},
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
