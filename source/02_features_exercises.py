@@ -212,7 +212,7 @@ def each_in_parallel(extract, blocks):
     requires="joblib.parallel.__call__",
     hints=[
         "First get it right with a plain list comprehension. `range` takes a step.",
-        "A slice that runs past the end of an array simply stops there.",
+        "A job is `delayed(extract)(block)`. Writing `extract(block)` does the work on the spot.",
         "`Parallel` returns a list with one array for each job. `np.concatenate` joins them.",
     ],
 )
@@ -436,8 +436,8 @@ def divides_by_no_spread(window, sample_rate):
 
 
 @my_feature.mistake(
-    "Your function does not return one finite number for a window. If you have a value for each "
-    "sample or each axis, summarise them."
+    "Your function does not return one finite number for a window. Check that it ends with "
+    "`return`, and if you have a value for each sample or each axis, summarise them."
 )
 def returns_an_array(window, sample_rate):
     return np.diff(np.linalg.norm(window, axis=1))

@@ -22,6 +22,21 @@ def typical_rows(table: FeatureTable) -> dict[str, int]:
     return {label: int(found[len(found) // 2]) for label, found in rows.items()}
 
 
+def steady_walk(X: np.ndarray, table: FeatureTable) -> np.ndarray:
+    """A (samples, 3) window of walking whose steps are much alike, with no stop or stumble.
+
+    `X` (n, samples, 3) has the rows of `table`. If no label names walking, any window may serve.
+    """
+    walking = [label for label in table.labels if "walk" in label.lower()]
+    rows = np.flatnonzero(np.isin(table.y, walking or table.labels))
+    windows = np.array(X[rows[:: 1 + len(rows) // 200]], dtype=float)
+    wave = np.linalg.norm(windows, axis=2)
+    wave -= wave.mean(axis=1, keepdims=True)
+    step_lags = range(round(0.45 * table.sample_rate), round(0.65 * table.sample_rate))
+    likeness = np.max([np.vecdot(wave[:, lag:], wave[:, :-lag]) for lag in step_lags], axis=0)
+    return windows[np.argmax(likeness / (np.vecdot(wave, wave) + 1e-9))]
+
+
 def draw_signals(signals: Mapping[str, ArrayLike], sample_rate: float, columns: int = 2) -> Figure:
     """One panel for each titled (samples, 3) array in g, all on one scale, with its magnitude."""
     rows = math.ceil(len(signals) / columns)

@@ -80,7 +80,7 @@ def try_feature(answer: Callable, sample_rate: int, seed: int) -> dict[str, Any]
 def _numbers(values: list[list]) -> np.ndarray:
     """NaN for whatever is not one finite number."""
     singles = [v[0] if len(v) == 1 and isinstance(v[0], numbers.Real) else np.nan for v in values]
-    return np.where(np.isfinite(singles), singles, np.nan)
+    return np.nan_to_num(np.array(singles, dtype=float), nan=np.nan, posinf=np.nan, neginf=np.nan)
 
 
 def feature_properties(values: dict[str, list], *arguments: Any) -> dict[str, bool]:
