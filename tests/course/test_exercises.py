@@ -72,6 +72,7 @@ def test_empty_answers_earn_nothing(trial):
         assert trial.hidden(lambda *given, echoed=position: given[echoed]).fraction == 0
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # some mistakes overflow
 def test_each_mistake_loses_marks_and_gets_its_own_diagnosis(trial):
     mistakes = trial.exercise.mistakes
     assert len({mistake.diagnosis for mistake in mistakes}) == len(mistakes) >= 2

@@ -110,7 +110,7 @@ class Card:
         if "value" in outcome:
             yours = describe(decode_result(outcome["value"]), width + 3)
         else:
-            what = outcome.get("error") or outcome.get("rule") or "nothing"
+            what = outcome.get("error") or "not accepted"
             yours = f"{what}: {outcome.get('detail', '')}".replace("\n", "\n" + " " * (width + 3))
         return "\n".join([*lines[:-1], "", lines[-1], f"{'yours':>{width}} = {yours}"])
 

@@ -76,9 +76,10 @@ class _Watcher:
         rules = self.rules
         for name in self.called:
             if name.startswith(tuple(rules.forbids)):
-                return {"rule": "forbidden", "detail": name}
+                return {"rule": "forbidden", "detail": f"it calls {name}"}
         if rules.requires and not any(name.startswith(rules.requires) for name in self.called):
-            return {"rule": "required", "detail": rules.requires.rstrip(".")}
+            library = rules.requires.partition(".")[0]
+            return {"rule": "required", "detail": f"it runs nothing through {library}"}
         most = max(self.repeats.values(), default=0)
         if rules.max_repeats and most > rules.max_repeats:
             return {"rule": "loop", "detail": f"one line ran {most} times"}
