@@ -189,13 +189,13 @@ def _named_zone(name: str) -> tzinfo:
 def _unit_of(numbers: np.ndarray) -> int:
     """Seconds, ms, µs or ns: just one of them puts the rate between 1 and 1,000 Hz."""
     steps = np.abs(np.diff(numbers))
-    step = np.median(steps[steps > 0]) if steps.any() else 1.0
+    step = np.median(steps[steps > 0]) if steps.any() else 0.5
     for unit in (SECOND, 1_000_000, 1_000, 1):
-        if 1.001e-3 < step * unit / SECOND <= 1.001:
+        if 1.001e-3 < step * unit / SECOND < 0.999:
             return unit
     raise ValueError(
-        f"the times are numbers that rise in steps of {step:g}, which is no sample rate between 1 "
-        "and 1,000 Hz. Write them as seconds, or as dates and times."
+        f"the times rise in steps of {step:g}, which could be row numbers or any unit of time. "
+        "Write them as dates and times, or as seconds with their fractions."
     )
 
 

@@ -31,6 +31,7 @@ from wristdata.sources import Source, list_sources
 from wristdata.tables import FeatureTable, People, Windows, choose_people
 
 DEFAULT_SCHEME = "Willetts2018"
+_RATE_FOR_ANY_MOVEMENT = 20  # Hz: a wrist does little above half of this
 _RECORDING = re.compile(r"(\w[\w -]*?\d|\d)\.csv(\.gz)?", re.IGNORECASE)
 
 
@@ -232,6 +233,12 @@ def _read_about(source: Source | None) -> dict[str, Any]:
 def _load(entries: dict[str, Path]) -> dict[str, Prepared]:
     prepared = {pid: Prepared.load(entry) for pid, entry in entries.items()}
     for pid, part in prepared.items():
+        recorded, wanted = part.account.recorded_rate, part.account.sample_rate
+        if recorded < 0.9 * min(wanted, _RATE_FOR_ANY_MOVEMENT):
+            raise ValueError(
+                f"{part.account.source} was recorded at {recorded:g} Hz, too slowly to compare "
+                f"with this dataset's {wanted:g} Hz. Leave {pid} out."
+            )
         if part.account.units not in ("g", ""):
             warnings.warn(f"{pid}: {part.account.units_note}.", stacklevel=3)
     return prepared

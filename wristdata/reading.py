@@ -3,11 +3,11 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from datetime import timezone as fixed_zone
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -127,11 +127,11 @@ class _Parser:
         self.offsets: dict[int, None] = {}
 
         body = lines[header.lines : -1 if len(first_block) > _HEAD_BYTES else None]
-        rows = [split_line(line, header.separator) for line in body[:200]]
-        rows = [row for row in rows if len(row) > header.columns["time"] and self._is_sample(row)]
+        cells = (split_line(line, header.separator) for line in body)
+        rows = list(islice(filter(self._is_sample, cells), 200))
         if not rows:
             raise ValueError("there is a header but no samples.")
-        if not re.match(r"\s*\d\d?:", rows[0][header.columns["time"]]):
+        if not re.match(r"\d\d?:", self._cells(rows[0], ["time"])[0]):
             header.columns.pop("date", None)  # only a bare time of day needs it
         self.clock = Clock([self._time_of(row) for row in rows], timezone, dayfirst)
 
@@ -251,7 +251,7 @@ class _Parser:
         """False for an empty row, a comment, a row of units, or the header again."""
         return any(map(_NUMERIC.match, self._cells(row, ("time", *"xyz"))))
 
-    def _cells(self, row: list[str], roles: Any) -> list[str]:
+    def _cells(self, row: list[str], roles: Iterable[str]) -> list[str]:
         positions = (self.header.columns[role] for role in roles)
         return [row[i].strip() if i < len(row) else "" for i in positions]
 

@@ -6,12 +6,13 @@ import tempfile
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from wristdata import load_data, make_windows, open_dataset, preparing
+from wristdata import load_data, make_windows, open_dataset, preparing, simulator
 from wristdata.labels import read_dictionary
 from wristdata.layout import DICTIONARY_FILE, write_recording
 from wristdata.sources import Source
@@ -134,6 +135,18 @@ def test_another_rate_is_resampled(folder, recording):
     windows = open_dataset(folder).windows("P002")
     assert windows.X.shape == (2, 600, 3)
     assert "50 Hz, resampled to 20 Hz" in str(windows.accounts["P002"])
+    write_recording(folder / "P002.csv.gz", [recording(60, rate=5)])
+    with pytest.raises(ValueError, match="P002.csv.gz was recorded at 5 Hz, too slowly"):
+        open_dataset(folder).table()
+
+
+def test_the_default_data_is_simulated_once(monkeypatch, cache):
+    small = partial(simulator.simulate_dataset, people=2, hours=1)
+    monkeypatch.setattr(simulator, "simulate_dataset", small)
+    dataset = open_dataset()
+    assert dataset.simulated and dataset.path.parent == cache
+    monkeypatch.setattr(simulator, "simulate_dataset", None)
+    assert "Simulated" in open_dataset().table().caveat
 
 
 def test_a_person_with_no_whole_window(folder, recording):

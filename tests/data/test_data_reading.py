@@ -209,6 +209,7 @@ BAD_FILES = {
     "line 900 has 7 values": with_line(900, "2024-03-25 12:00:44.9,0,1,0,2,1,0"),
     "line 3 .*goes back.*Sort": lambda d: text(d.iloc[::-1]),
     "could each be the x axis": lambda d: text(d.assign(acc_x=0)),
+    "could be row numbers": lambda d: text(d.reset_index(drop=True)),
     "share their time": spelled("%Y-%m-%d %H:%M:%S"),
     "one row every 5 s": lambda d: text(d.iloc[::100]),
     "UTF-8": lambda d: text(d).encode("utf-16"),
