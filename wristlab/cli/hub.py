@@ -36,7 +36,6 @@ def _class_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--ip", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(1, 65533), default=8000, show_default=True)
 @click.option("--https", type=_FILE, nargs=2, metavar="CERTIFICATE KEY", help="Serve HTTPS.")
-@click.option("--python", type=_FILE, help="A Python that students' accounts can run.")
 @click.pass_context
 def hub(context: click.Context, **options: Any) -> None:
     """Run a JupyterHub for a class, as root on Linux.
@@ -57,7 +56,6 @@ def _start(
     ip: str,
     port: int,
     https: tuple[Path, Path] | None,
-    python: Path | None,
     **newcomers: Any,
 ) -> None:
     from wristlab.hub import installation, running
@@ -71,7 +69,7 @@ def _start(
     with running.reserved(site, ip, port):
         installation.check_closed(site, checkout)
         click.echo(f"Installing the course in {site.root}")
-        installation.install_python(site, python)
+        installation.install_python(site)
         installation.install_roles(site, checkout)
         variables = installation.prepare_data(site, data)
         _enrol(site, **newcomers)

@@ -8,6 +8,7 @@ from typing import Any
 from jupyterhub.auth import Authenticator, PAMAuthenticator
 from jupyterhub.spawner import LocalProcessSpawner
 from jupyterhub.utils import random_port
+from tornado.web import RedirectHandler
 from traitlets import Instance
 from traitlets.config import Config
 
@@ -17,6 +18,7 @@ from wristlab.workspace import FIRST_NOTEBOOK
 
 SERVICE = "course"
 GROUP = "instructors"
+_OFF_TERMINAL = 'exec "$@" </dev/null >server.log 2>&1'
 
 
 class ClassAuthenticator(Authenticator):
@@ -40,6 +42,14 @@ class ClassAuthenticator(Authenticator):
 
     async def refresh_user(self, user: Any, handler: Any = None) -> dict[str, Any]:
         return self._described(user.name)
+
+    def get_handlers(self, app: Any) -> list[Any]:
+        """Formgrader's links to files leave out its server's address, and so arrive at the Hub."""
+        target = {"url": f"{app.base_url}services/{SERVICE}/lab/tree/{{0}}", "permanent": False}
+        return [
+            *super().get_handlers(app),
+            ("/(?:tree|notebooks|edit)/(.*)", RedirectHandler, target),
+        ]
 
     def _described(self, login: str) -> dict[str, Any]:
         teaches = self.people.roles().get(login) == INSTRUCTOR
@@ -89,7 +99,7 @@ def hub_config(site: Site, ip: str, port: int, data: dict[str, str]) -> Config:
     def first_page(handler: Any) -> str:
         user = handler.current_user
         teaches = user and people.roles().get(user.name) == INSTRUCTOR
-        return f"{handler.base_url}services/{SERVICE}/lab" if teaches else ""
+        return f"{handler.base_url}services/{SERVICE}/formgrader" if teaches else ""
 
     c = Config()
     c.JupyterHub.ip, c.JupyterHub.port = ip, port
@@ -119,7 +129,7 @@ def hub_config(site: Site, ip: str, port: int, data: dict[str, str]) -> Config:
         {
             "name": SERVICE,
             "url": f"http://127.0.0.1:{random_port()}",
-            "command": command(INSTRUCTOR),
+            "command": ["sh", "-c", _OFF_TERMINAL, "sh", *command(INSTRUCTOR)],
             "user": site.name,
             "cwd": str(site.course),
             "environment": environment(INSTRUCTOR),

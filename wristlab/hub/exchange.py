@@ -218,13 +218,14 @@ class ReleaseFeedback(ClosedRoot, default.ExchangeReleaseFeedback):
             if not (folder / SECRET).is_file():
                 self.log.warning("%s did not submit here, so send them %s", student, folder)
                 continue
+            secret = (folder / SECRET).read_text(encoding="ascii")
             # Assignment List offers feedback only when every notebook submitted has a page, be it
             # a renamed copy or a scratch notebook.
             submitted = course.format_path(
                 course.submitted_directory, student, course.assignment_id
             )
             for name in {*pages, *(path.stem for path in Path(submitted).glob("*.ipynb"))}:
-                key = notebook_hash(secret=(folder / SECRET).read_bytes(), notebook_id=name)
+                key = notebook_hash(secret=secret, notebook_id=name)
                 draft = Path(self.dest_path, f"{key}.partial")
                 shutil.copyfile(pages.get(name) or min(pages.values()), draft)
                 draft.chmod(0o644)

@@ -24,9 +24,14 @@ _DELIVERED = {
     INSTRUCTOR: ["source", "release", "solutions", "nbgrader_config.py"],
 }
 # nbgrader's server extensions and its JupyterLab plugins, all of which are on unless turned off.
+# Formgrader's plugin shows it in a frame, which JupyterHub forbids so that no student's page can
+# frame it either. Instructors get it as a page of its own.
 _NOT_FOR = {
     STUDENT: (["formgrader", "course_list"], ["formgrader", "course-list", "create-assignment"]),
-    INSTRUCTOR: (["assignment_list", "course_list"], ["assignment-list", "course-list"]),
+    INSTRUCTOR: (
+        ["assignment_list", "course_list"],
+        ["formgrader", "course-list", "assignment-list"],
+    ),
 }
 # A script that names its interpreter in a way that survives spaces in the path.
 _SCRIPT = """#!/bin/sh
@@ -38,6 +43,12 @@ sys.exit(module.{attribute}())
 """
 
 
+# Python looks for libpython where it was built. `-a` keeps the name by which it finds its venv.
+_LAUNCHER = """#!/bin/bash
+LD_LIBRARY_PATH={libraries} exec -a "$0" {python} "$@"
+"""
+
+
 def check_closed(site: Site, checkout: Path) -> None:
     """Closing the top folder also covers solutions/, .git and the gradebook."""
     if not (checkout / "source").is_dir():
@@ -45,19 +56,20 @@ def check_closed(site: Site, checkout: Path) -> None:
     if site.permits("-x", checkout):
         raise ValueError(
             f"Students could read the answers in {checkout}. Close it to other accounts, and "
-            f"start again:\n    chmod o= {shlex.quote(str(checkout))}"
+            f"start again:\n    chmod o= {_quoted(checkout)}"
         )
 
 
-def install_python(site: Site, interpreter: Path | None) -> None:
-    interpreter = _open_interpreter(site, interpreter)
+def install_python(site: Site) -> None:
     libraries = Path(sysconfig.get_path("purelib"))
     copies = Path(sysconfig.get_path("purelib", "venv", {"base": str(site.environment)}))
-    contents = json.dumps([str(interpreter), sorted(p.name for p in libraries.glob("*.dist-info"))])
+    contents = json.dumps(
+        [sys.base_prefix, sys.version, sorted(p.name for p in libraries.glob("*.dist-info"))]
+    )
     receipt = site.environment / "installed.json"
     if not receipt.exists() or receipt.read_text(encoding="utf-8") != contents:
-        venv = [interpreter, "-m", "venv", "--clear", "--without-pip", site.environment]
-        subprocess.run(venv, check=True)
+        venv = ["-m", "venv", "--clear", "--without-pip", str(site.environment)]
+        subprocess.run([_open_interpreter(site), *venv], check=True)
         for path in libraries.iterdir():
             # An editable install's .pth file leads back to the checkout.
             if path.name not in _PACKAGES and not path.match("*wristlab*.pth"):
@@ -73,37 +85,38 @@ def install_python(site: Site, interpreter: Path | None) -> None:
     trial = site.run_unprivileged(site.python, "-c", "import numpy, ssl, sqlite3, wristlab, zmq")
     if trial.returncode:
         raise OSError(
-            f"This environment's libraries do not run on {interpreter}. Start the Hub with "
-            f"`{interpreter} run.py hub`, in a checkout without .venv.\n{trial.stderr}"
+            f"The copy of {sys.prefix} does not run. Delete .venv, and start the Hub with the "
+            f"system's own Python: /usr/bin/python3 run.py hub\n{trial.stderr}"
         )
     receipt.write_text(contents, encoding="utf-8")
 
 
-def _open_interpreter(site: Site, chosen: Path | None) -> Path:
-    """A Python of our own version, so that it takes our libraries, which any account can run."""
-    version = sysconfig.get_python_version()
-    folders = (f"{sys.base_prefix}/bin", "/usr/local/bin", "/usr/bin")
-    report = "import sysconfig, venv; print(sysconfig.get_python_version())"
-    for path in [chosen] if chosen else [Path(folder, f"python{version}") for folder in folders]:
-        if site.permits("-x", path) and site.run_unprivileged(path, "-c", report).stdout == (
-            f"{version}\n"
-        ):
-            return path
-    raise ValueError(
-        f"Students need a Python {version} that their accounts can run, and "
-        f"{chosen or sys.base_prefix} is not one. Install the system's python{version}, or name "
-        "one in an open folder with --python."
-    )
+def _open_interpreter(site: Site) -> Path:
+    """This very Python, or a copy of it where it lies in a folder that students cannot enter."""
+    base, name = Path(sys.base_prefix), f"python{sysconfig.get_python_version()}"
+    if site.permits("-x", base / "bin" / name):
+        return base / "bin" / name
+    copy = site.root / "interpreter"
+    shutil.rmtree(copy, ignore_errors=True)
+    library = Path(sysconfig.get_path("stdlib"))
+    parts = [*library.iterdir(), *library.parent.glob("*.so*"), base / "bin" / name]
+    for path in parts:
+        if path.name not in ("site-packages", "test") and path.exists():
+            _copy(path, copy / path.relative_to(base), link=True)
+    launcher = copy / "bin" / "python"
+    places = {"libraries": copy / library.parent.name, "python": copy / "bin" / name}
+    _write_program(launcher, _LAUNCHER.format_map({k: _quoted(v) for k, v in places.items()}))
+    return launcher
 
 
 def _copy(original: Path, copy: Path, *, link: bool = False) -> None:
     """Copy a file or tree for all to read. Hard links, where the mode allows, save 1 GB."""
     if original.is_dir():
-        copy.mkdir(parents=True, exist_ok=True)
         for path in original.iterdir():
             if path.name != ".ipynb_checkpoints" and (link or path.name != "__pycache__"):
                 _copy(path, copy / path.name, link=link)
         return
+    copy.parent.mkdir(parents=True, exist_ok=True)
     status = original.stat()
     if link and status.st_mode & 0o006 == 0o004 and not original.is_symlink():
         try:
@@ -115,13 +128,21 @@ def _copy(original: Path, copy: Path, *, link: bool = False) -> None:
 
 
 def _write_scripts(site: Site, libraries: Path) -> None:
-    python = shlex.quote(str(site.python))
     for distribution in importlib.metadata.distributions(path=[str(libraries)]):
         for entry in distribution.entry_points.select(group="console_scripts"):
-            script = site.python.with_name(entry.name)
-            text = _SCRIPT.format(python=python, module=entry.module, attribute=entry.attr)
-            script.write_text(text, encoding="utf-8")
-            script.chmod(0o755)
+            text = _SCRIPT.format(
+                python=_quoted(site.python), module=entry.module, attribute=entry.attr
+            )
+            _write_program(site.python.with_name(entry.name), text)
+
+
+def _write_program(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o755)
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))
 
 
 def install_roles(site: Site, checkout: Path) -> None:
@@ -139,13 +160,16 @@ def install_roles(site: Site, checkout: Path) -> None:
         # The debugger opens a port that any local account could use. Only root can act on news.
         hidden += ["@jupyterlab/debugger-extension", "@jupyterlab/apputils-extension:announcements"]
         server = {
-            "ServerApp": {"jpserver_extensions": off, "log_level": "WARN"},
+            "ServerApp": {"jpserver_extensions": off},
             # Otherwise any local account can listen to a kernel's outputs.
             "MappingKernelManager": {"transport_encryption": "required"},
             "LabApp": {"extension_manager": "readonly"},
         }
         pages = {"disabledExtensions": dict.fromkeys(hidden, True)}
+        # Submit sends what is on disk, which by default can be two minutes old.
+        saving = {"@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 5}}
         files = {
+            "labconfig/default_setting_overrides.json": json.dumps(saving, indent=1),
             "jupyter_server_config.json": json.dumps(server, indent=1),
             "labconfig/page_config.json": json.dumps(pages, indent=1),
             "nbgrader_config.py": "from wristlab.hub.exchange import configure\n\n"

@@ -1,4 +1,4 @@
-"""Start one Jupyter server, as its own account: `python -m wristlab.hub.server FILES OPTION...`.
+"""Start one Jupyter server, as its own account: `python -m wristlab.hub.server FILES`.
 
 The files are delivered here and not by the Hub, so that root never writes in anybody's home.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 from wristlab.workspace import deliver_files, files_in
 
 
-def main(files: str, *options: str) -> None:
+def main(files: str) -> None:
     os.umask(0o077)
     os.environ["SHELL"] = "/bin/bash"  # for terminals; the account itself has none, to keep out SSH
     try:
@@ -19,8 +19,8 @@ def main(files: str, *options: str) -> None:
     except (OSError, ValueError) as error:  # without a server, nobody could mend their home
         print(f"The course's files were not delivered: {error}", flush=True)
     server = Path(sys.executable).with_name("jupyterhub-singleuser")
-    os.execv(server, [server, *options])
+    os.execv(server, [server])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])

@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 import shutil
+import stat
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,11 +73,6 @@ class Site:
         make_folder(site.data, 0o755)
         make_account(site.name, site.course)
         make_folder(site.exchange, 0o755, site.name)
-        if not site.permits("-x", site.homes):
-            raise ValueError(
-                f"Students could not reach {site.root}, as a folder above it is closed to them. "
-                "Choose a --folder in an open place, such as /srv."
-            )
         return site
 
     def _check(self) -> None:
@@ -85,6 +81,12 @@ class Site:
                 f"Accounts are named after the Hub's folder, and {self.name!r} will not do. Use up "
                 "to 16 small letters, digits and underscores, starting with a letter."
             )
+        for parent in self.root.parents:
+            if parent.exists() and not parent.stat().st_mode & stat.S_IXOTH:
+                raise ValueError(
+                    f"Students could not reach {self.root}, as {parent} is closed to them. "
+                    "Choose a --folder in an open place, such as /srv."
+                )
         marker = self.root / MARKER
         if marker.is_file() and self.root.stat().st_uid == 0:
             if int(marker.read_text(encoding="ascii")) > FORMAT:
