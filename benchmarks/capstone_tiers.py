@@ -42,7 +42,7 @@ def many_features(X: np.ndarray) -> np.ndarray:
 
 def score_ranges(train: capstone.People, test: capstone.People, seeds: int) -> pd.DataFrame:
     scores = defaultdict(list)
-    order = {"groups": test.pid, "times": test.T}
+    order: dict = {"groups": test.pid, "times": test.T}
     for describe in (basic_features, some_bands, many_features):
         known, new = (describe(people.X.astype(np.float32)) for people in (train, test))
         for seed in range(seeds):
