@@ -145,7 +145,9 @@ def _estimate_classifier_prior(emission: np.ndarray, sizes: np.ndarray) -> np.nd
     sizes = np.where(sizes > 0, sizes, sizes.max())
     mixes = np.array([np.full(len(sizes), 1 / len(sizes)), sizes / sizes.sum()])
     outputs = mixes @ emission
-    return outputs[np.abs(np.log(outputs / mixes)).sum(axis=1).argmin()]
+    balanced, unweighted = np.abs(np.log(outputs / mixes)).sum(axis=1)
+    # On new people a balanced classifier also misses rare labels, so ask for a clear win.
+    return outputs[int(2 * unweighted < balanced)]
 
 
 def viterbi(

@@ -126,6 +126,13 @@ def test_the_classifier_prior_is_recovered(assumed):
     np.testing.assert_allclose(hmm["classifier_prior"], assumed, rtol=0.05)
 
 
+def test_a_balanced_classifier_that_misses_a_rare_label_is_still_taken_as_balanced():
+    emission = np.array([[0.8, 0.15, 0.05], [0.25, 0.7, 0.05], [0.45, 0.35, 0.2]])
+    truth = np.repeat([0, 1, 2], [750, 100, 150])
+    prior = train_hmm(emission[truth], truth, [0, 1, 2])["classifier_prior"]
+    np.testing.assert_allclose(prior, emission.mean(axis=0), atol=0.01)
+
+
 def test_the_classifier_prior_can_be_given():
     assert train("aabb", classifier_prior=[0.9, 0.1])["classifier_prior"].tolist() == [0.9, 0.1]
 
