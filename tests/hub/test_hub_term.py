@@ -109,6 +109,15 @@ class Student(Person):
         ):
             self.page.keyboard.press("Control+s")
 
+    def wait_for_autosave(self, text):
+        """Fails on JupyterLab's own interval of two minutes."""
+        notebook = self.hub.home(self.login) / CHAPTER / f"{CHAPTER}.ipynb"
+        for _ in range(120):
+            if text in notebook.read_text(encoding="utf-8"):
+                return
+            self.page.wait_for_timeout(500)
+        pytest.fail("the answer was not saved")
+
     def submit(self):
         self.assignment_list()
         self.page.locator("#fetched_assignments_list").get_by_role("button", name="Submit").click()
@@ -144,7 +153,9 @@ def hub(command):
 def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # Formgrader's marking page would fetch MathJax from the internet.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[offline])
 
 
 def answer_wrongly_then_rightly(student):
@@ -195,7 +206,7 @@ def grade_and_mark(teacher):
     for login in (FIRST, SECOND):
         assert f"{login}, {CHAPTER}: graded" in teacher.press(login, "autograde")
     teacher.follow("Manage Students", "001, Student", CHAPTER, CHAPTER)
-    expect(teacher.page.locator("#notebook")).to_contain_text(WRITTEN)
+    expect(teacher.page.get_by_role("main")).to_contain_text(WRITTEN)
     teacher.mark(QUESTION, 1.5, COMMENT)
     teacher.screenshot("marking")
     teacher.page.goto(f"{teacher.hub.url}/services/course/formgrader")
@@ -222,7 +233,7 @@ def feedback(hub, browser):
     second.fetch()
     second.open_chapter()
     second.run(second.cell(f"def {EXERCISE}"), WRONG)
-    second.save()
+    second.wait_for_autosave(WRONG)
     second.submit()
     reach_neither_the_other_nor_formgrader(second)
 
@@ -313,11 +324,17 @@ def test_a_reset_password_replaces_the_old_and_removal_ends_logins(hub, browser)
     assert hub.home("helper").is_dir()
 
 
-def test_formgraders_links_open_the_masters(hub, browser):
+def test_formgrader_leads_to_the_masters_and_a_terminal_with_our_commands(hub, browser):
     teacher = Instructor(browser, hub, TEACHER)
     with teacher.page.expect_popup() as opened:
         teacher.follow(CHAPTER)
-    expect(opened.value.locator(".jp-DirListing-content")).to_contain_text(f"{CHAPTER}.ipynb")
+    lab = opened.value
+    expect(lab.locator(".jp-DirListing-content")).to_contain_text(f"{CHAPTER}.ipynb")
+    lab.locator(".jp-LauncherCard", has_text="Terminal").click()
+    expect(lab.locator(".lm-DockPanel-tabBar")).to_contain_text("Terminal 1")
+    lab.locator(".xterm").click()
+    lab.keyboard.type("wristlab --version && touch works\n")
+    expect(lab.locator(".jp-DirListing-content")).to_contain_text("works")
 
 
 def test_a_second_start_leaves_the_running_hub_alone(hub):

@@ -30,9 +30,15 @@ _NOT_FOR = {
     STUDENT: (["formgrader", "course_list"], ["formgrader", "course-list", "create-assignment"]),
     INSTRUCTOR: (
         ["assignment_list", "course_list"],
-        ["formgrader", "course-list", "assignment-list"],
+        ["formgrader", "course-list", "assignment-list", "menu"],
     ),
 }
+_NBGRADER = """from wristlab.hub.exchange import configure
+
+c = get_config()
+configure(c, {root!r}, {prefix!r})
+c.KernelManager.transport_encryption = "required"  # for Validate
+"""
 # A script that names its interpreter in a way that survives spaces in the path.
 _SCRIPT = """#!/bin/sh
 '''exec' {python} "$0" "$@"
@@ -160,7 +166,11 @@ def install_roles(site: Site, checkout: Path) -> None:
         # The debugger opens a port that any local account could use. Only root can act on news.
         hidden += ["@jupyterlab/debugger-extension", "@jupyterlab/apputils-extension:announcements"]
         server = {
-            "ServerApp": {"jpserver_extensions": off},
+            "ServerApp": {
+                "jpserver_extensions": off,
+                # Not a login shell, which would drop the course's commands from PATH.
+                "terminado_settings": {"shell_command": ["/bin/bash"]},
+            },
             # Otherwise any local account can listen to a kernel's outputs.
             "MappingKernelManager": {"transport_encryption": "required"},
             "LabApp": {"extension_manager": "readonly"},
@@ -172,12 +182,11 @@ def install_roles(site: Site, checkout: Path) -> None:
             "labconfig/default_setting_overrides.json": json.dumps(saving, indent=1),
             "jupyter_server_config.json": json.dumps(server, indent=1),
             "labconfig/page_config.json": json.dumps(pages, indent=1),
-            "nbgrader_config.py": "from wristlab.hub.exchange import configure\n\n"
-            f"configure(get_config(), {str(site.exchange)!r}, {site.prefix!r})",
+            "nbgrader_config.py": _NBGRADER.format(root=str(site.exchange), prefix=site.prefix),
         }
         (folder / "jupyter" / "labconfig").mkdir(parents=True)
         for name, text in files.items():
-            (folder / "jupyter" / name).write_text(f"{text}\n", encoding="utf-8")
+            (folder / "jupyter" / name).write_text(text, encoding="utf-8")
 
 
 def prepare_data(site: Site, dataset: Path | None) -> dict[str, str]:

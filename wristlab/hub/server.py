@@ -4,6 +4,7 @@ The files are delivered here and not by the Hub, so that root never writes in an
 """
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from wristlab.workspace import deliver_files, files_in
 
 def main(files: str) -> None:
     os.umask(0o077)
-    os.environ["SHELL"] = "/bin/bash"  # for terminals; the account itself has none, to keep out SSH
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # how the Hub stops us; `&` in a script ignores it
+    os.environ["SHELL"] = "/bin/bash"  # the account itself has none, which keeps out SSH
     try:
         for name in deliver_files(files_in(Path(files)), Path.cwd()).outdated:
             print(f"Kept the edited {name}; its newer version is in {files}.", flush=True)
