@@ -125,11 +125,18 @@ class Dataset:
         labels = self.label_map(scheme)
         self.prepare([features], people, winsec, n_jobs=n_jobs)
         chosen = choose_people(people, self.people)
-        prepared = _load({pid: self._entry(pid, features, winsec) for pid in chosen})
+        entries = {pid: self._entry(pid, features, winsec) for pid in chosen}
+        prepared, names = _load(entries), feature_names(features)
         y = np.concatenate([self._vote(pid, part, labels) for pid, part in prepared.items()])
+        # Filled person by person: joining them would hold the whole table twice.
+        X, filled = np.empty((len(y), len(names)), np.float32), 0
+        for entry in entries.values():
+            rows = Prepared.load(entry).arrays["X"]
+            X[filled : filled + len(rows)] = rows
+            filled += len(rows)
         return FeatureTable(
-            X=_column(prepared, "X"),
-            names=feature_names(features),
+            X=X,
+            names=names,
             y=y,
             T=_column(prepared, "T"),
             pid=_pid_column(prepared),
@@ -231,8 +238,11 @@ def _read_about(source: Source | None) -> dict[str, Any]:
 
 
 def _load(entries: dict[str, Path]) -> dict[str, Prepared]:
-    prepared = {pid: Prepared.load(entry) for pid, entry in entries.items()}
-    for pid, part in prepared.items():
+    """Each person's entry, less the features."""
+    prepared = {}
+    for pid, entry in entries.items():
+        prepared[pid] = part = Prepared.load(entry)
+        part.arrays.pop("X", None)
         recorded, wanted = part.account.recorded_rate, part.account.sample_rate
         if recorded < 0.9 * min(wanted, _RATE_FOR_ANY_MOVEMENT):
             raise ValueError(
