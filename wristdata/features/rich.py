@@ -79,7 +79,7 @@ def _silence_noise(axes: np.ndarray) -> None:
     """
     seconds = _split(axes, 1)
     mean, centred = seconds.mean(axis=-1), _centre(seconds)
-    still = (_mean_product(centred, centred) < STILL_G**2).all(axis=0)
+    still = _mean_product(centred, centred).max(axis=0) < STILL_G**2
     goes_on = np.zeros_like(still)
     goes_on[:, 1:] = still[:, 1:] & still[:, :-1] & (np.abs(np.diff(mean)) < STILL_G).all(axis=0)
     starts = np.flatnonzero(~goes_on)

@@ -14,7 +14,7 @@ from wristlab.study.scores import macro_f1
 from wristlab.study.splits import out_of_fold_proba
 
 FEW_FEATURES = 20
-WEIGHTS = (1.0, 2.0, 0.5, 4.0)  # the first of equals wins, so the mildest come first
+WEIGHTS = (0.5, 1.0, 2.0, 4.0)
 _FOLDS = 3
 _TRIAL_ROWS = 20_000  # ample for a copy of the classifier that only shows what errors it makes
 
@@ -51,7 +51,7 @@ class ActivityModel(BaseEstimator):
                 "Training needs annotated windows of at least two activities, "
                 f"but found {self.classes_.tolist() or 'none'}."
             )
-        known = codes >= 0
+        known = slice(None) if codes.min() >= 0 else codes >= 0  # a slice spares a copy of X
         features, codes = np.asarray(X)[known], codes[known]
         person, starts = pd.factorize(np.asarray(groups)[known])[0], pd.Index(times)[known]
         # With one person to learn from, ten stretches of their recording stand in for people.
@@ -73,7 +73,7 @@ class ActivityModel(BaseEstimator):
                 hmm, sequences = train_hmm(~rows), {"groups": person[rows], "times": starts[rows]}
                 for weight, path in paths.items():
                     path[rows] = utils.viterbi(unseen[rows], hmm, weight=weight, **sequences)
-            return max(WEIGHTS, key=lambda weight: macro_f1(codes, paths[weight]))
+            return _peak([macro_f1(codes, path) for path in paths.values()])
 
         self.weight_ = best_weight() if self.weight is None else self.weight
         self.hmm_ = {**train_hmm(slice(None)), "labels": self.classes_}
@@ -113,3 +113,15 @@ class ActivityModel(BaseEstimator):
         """Smoothed probabilities (n, k)."""
         proba = self.predict_proba(X)
         return utils.posteriors(proba, self.hmm_, groups=groups, times=times, weight=self.weight_)
+
+
+def _peak(scores: list[float]) -> float:
+    """The weight at the top of a parabola through the scores of WEIGHTS, on a log scale.
+
+    One bout more or less can decide which of two scores is higher. The curve heeds all four.
+    """
+    if np.ptp(scores) == 0:
+        return 1.0
+    curve = np.polynomial.Polynomial.fit(np.log(WEIGHTS), scores, deg=2)
+    candidates = np.geomspace(WEIGHTS[0], WEIGHTS[-1], 13).round(1)
+    return float(candidates[curve(np.log(candidates)).argmax()])

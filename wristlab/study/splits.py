@@ -27,7 +27,7 @@ def split_people(
     return train, held_out
 
 
-def fold_people(people: Iterable[str], folds: int = 5) -> list[list[str]]:
+def fold_people(people: Iterable, folds: int = 5) -> list[list]:
     """The test people of each fold: every `folds`-th person in id order."""
     everyone = _sorted_ids(people)
     if not 2 <= folds <= len(everyone):
