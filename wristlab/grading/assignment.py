@@ -4,6 +4,7 @@ import contextlib
 import copy
 import hashlib
 import json
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,7 @@ _STAGES = (
     ("ClearSolutions", "ComputeChecksums"),
     ("ClearHiddenTests", "ClearMarkScheme"),
 )
+_LOG = logging.getLogger(__name__)  # not Formgrader's, whose dialog would show every step
 
 
 def is_test(cell: NotebookNode) -> bool:
@@ -100,7 +102,7 @@ def _read_master(course: Course, path: Path) -> MasterNotebook:
         with contextlib.chdir(course.root):  # headers and footers are named from there
             for steps in _STAGES:
                 for step in steps:
-                    run = getattr(preprocessors, step)(config=course.config)
+                    run = getattr(preprocessors, step)(config=course.config, log=_LOG)
                     notebook, resources = run(notebook, resources)
                 stages.append(copy.deepcopy(notebook))
     except (ValueError, RuntimeError, ValidationError) as error:

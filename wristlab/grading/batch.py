@@ -3,6 +3,7 @@
 import fnmatch
 import itertools
 import json
+import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -189,7 +190,9 @@ def _fingerprint(job: Job, submission: Submission) -> str:
 
 
 def _timestamp(exchange: dict[str, bytes]) -> datetime | None:
-    return parse_utc(exchange.get("timestamp.txt", b"").decode("utf-8-sig").strip() or None)
+    text = exchange.get("timestamp.txt", b"")[:100].decode("utf-8-sig").strip()
+    # After a space, nbgrader would read the offset +0100 as 100 seconds.
+    return parse_utc(re.sub(r" (?=[+-]\d\d:?\d\d$)", "", text) or None)
 
 
 def _as_completed(

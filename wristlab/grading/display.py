@@ -48,7 +48,7 @@ class _Renderer(mistune.HTMLRenderer):
 
 def safe_html(markdown: str, attachments: Any = None) -> str:
     """Untrusted Markdown as one line of inert HTML, which a second rendering leaves alone."""
-    markdown = markdown[:LONGEST_TEXT]
+    markdown = as_text(markdown[:LONGEST_TEXT])
     try:
         body = mistune.create_markdown(renderer=_Renderer(attachments), plugins=["table"])(markdown)
     except RecursionError:
@@ -81,7 +81,7 @@ def _safe_outputs(outputs: Any) -> Iterator[NotebookNode]:
 
 
 def _printed(text: str) -> NotebookNode:
-    return NotebookNode(output_type="stream", name="stdout", text=text)
+    return NotebookNode(output_type="stream", name="stdout", text=as_text(text))
 
 
 def _verdict(result: CellResult) -> str:

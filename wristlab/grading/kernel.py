@@ -10,6 +10,7 @@ import base64
 import builtins
 import contextlib
 import ctypes
+import importlib.util
 import inspect
 import io
 import linecache
@@ -31,13 +32,16 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
-from wristlab.checks.running import answer_request
+from wristlab.checks import running
 
 PRINTED_CHARACTERS = 20_000
-_TESTING_MODULES = ("builtins", "math", "numpy", "numpy.linalg", "numpy.testing", "pandas.testing")
+_TESTING_MODULES = "builtins json math numpy numpy.linalg numpy.testing pandas.testing pickle sys"
 _BUILTINS = dict(vars(builtins))
 # This module's functions then keep the real built-ins, whatever becomes of `builtins`.
 globals()["__builtins__"] = _BUILTINS
+# A copy of the checker that no `import` leads to, so that patching the checker changes nothing.
+_checker: Any = importlib.util.module_from_spec(running.__spec__)
+_checker.__loader__.exec_module(_checker)
 
 
 class _Shell(InteractiveShell):
@@ -110,7 +114,8 @@ class Interpreter:
         try:
             if "exercise" in request:
                 inputs = base64.b64decode(request["inputs"])
-                reply["outputs"] = answer_request(self.names.get(request["exercise"]), inputs)
+                answer = self.names.get(request["exercise"])
+                reply["outputs"] = _checker.answer_request(answer, inputs)
             elif request["display"]:
                 reply["shown"] = self.execute_and_display(request["code"], request["file"])
             else:
@@ -156,14 +161,17 @@ class Interpreter:
     def remember(self, names: list[str]) -> None:
         """Note the state that the course's own code has left."""
         self.course_values |= {name: self.names[name] for name in names if name in self.names}
-        modules = [*map(sys.modules.get, _TESTING_MODULES), *self.course_values.values()]
+        modules = [*map(sys.modules.get, _TESTING_MODULES.split()), *self.course_values.values()]
         self.modules = [(vars(m), dict(vars(m))) for m in modules if isinstance(m, ModuleType)]
         self.folder = os.getcwd()  # noqa: PTH109
 
     def restore(self, names: list[str]) -> None:
         """Undo what a student's code did to `names`, the libraries and the current folder."""
         for contents, original in self.modules:
-            contents.update(original)
+            for name, value in original.items():
+                # Only code: an answer may rightly change a module's settings.
+                if contents.get(name) is not value and (callable(value) or inspect.ismodule(value)):
+                    contents[name] = value
         self.names["__builtins__"] = builtins
         for name in names:
             if name in self.course_values:

@@ -153,7 +153,7 @@ class Marker:
             for position, step in enumerate(plan.target):
                 reply = self._run(session, step, plan)
                 if reply.get("status") != "ok":
-                    session.done += plan.target[position + 1 :]
+                    session.done += [s for s in plan.target[position + 1 :] if not s.exercise]
                     return self._explain(step, reply, original, exercise)
                 if step.exercise:
                     with _DECLARATIONS:
@@ -248,7 +248,7 @@ class Marker:
         if session.seconds_left <= 0:
             raise Stopped("used up the time allowed for the whole notebook")
         previous = session.done[-1] if session.done else None
-        session.done.append(step)
+        session.done += [] if step.exercise else [step]  # no later plan repeats a hidden call
         if step.role == TEST and step.cell == session.abandoned_cell:
             return {}
         from_course = step.role in (LESSON, LOCKED)

@@ -22,4 +22,5 @@ _TEMPLATES.filters |= {"with_code": _with_code, "marks": lambda value: f"{round(
 
 
 def render(template: str, **values: object) -> str:
-    return _TEMPLATES.get_template(template).render(**values)
+    page = _TEMPLATES.get_template(template).render(**values)
+    return page.encode(errors="replace").decode()  # a file's name need not be valid text

@@ -15,7 +15,7 @@ from wristlab.grading.rebuild import ANSWER, EXTRA, LESSON, LOCKED, TEST, Cell, 
 from wristlab.grading.statements import ANY_NAME, Code, parse
 from wristlab.publishing.masters import HIDDEN_CALL
 
-_BUILTINS = frozenset(vars(builtins))
+_BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("_"))
 _STUDENT = (ANSWER, EXTRA)
 
 

@@ -1,7 +1,6 @@
 """Set a student's cells in the master's frame, whatever became of the frame in their copy."""
 
 import difflib
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -113,7 +112,8 @@ def _join_halves(
         joinable = len(pair) == 2 and len(names) < 2 and not names & fixed
         if joinable and all(part.cell_type == "code" and part.source.strip() for part in pair):
             whole = f"{pair[0].source}\n{cell.source}"
-            indented = re.match(r"(?:\s*\n|\s*#.*\n)*[ \t]+[^\s#]", cell.source)
+            lines = [line for line in cell.source.split("\n") if line.strip()[:1] not in ("", "#")]
+            indented = lines and lines[0][0].isspace()
             broken = indented or any(parse(part.source) is None for part in pair)
             if broken and parse(whole) is not None:
                 cells[-1] = NotebookNode(cell if grade_id(cell) else pair[0], source=whole)

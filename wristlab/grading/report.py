@@ -51,7 +51,7 @@ def write_report(course: Course, assignments: list[str], path: Path) -> None:
             for name in names
         ]
     page = render("report.html", chapters=chapters, caveat=course.options.caveat)
-    path.write_text(page, encoding="utf-8", errors="replace")
+    path.write_text(page, encoding="utf-8")
 
 
 def _scores(rows: list[Row]) -> dict[str, object]:

@@ -17,6 +17,7 @@ LONGEST_CELL = 200_000
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _WRAPPING_MAGIC = re.compile(r"\A\s*%%(?:time|capture[ -]*)[ ]*$|^([ ]*)%time +", re.MULTILINE)
+_TIMING = re.compile(r"get_ipython\(\)\.run_\w+_magic\('timeit'")  # slow, and defines nothing
 _PARSING = threading.Lock()  # before Python 3.11.8, `ast.parse` is not safe in threads
 warnings.filterwarnings("ignore", module="<cell>")  # students' SyntaxWarnings
 
@@ -55,7 +56,8 @@ def parse(source: str) -> tuple[Code, ...] | None:
                 tree = ast.parse(python, "<cell>")
                 compile(tree, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
                 lines = python.encode().split(b"\n")
-                return tuple(_analyse(node, lines) for node in tree.body)
+                statements = [_analyse(node, lines) for node in tree.body]
+            return tuple(code for code in statements if not _TIMING.match(code.text))
         except (SyntaxError, ValueError, RuntimeError, MemoryError, IndexError):
             continue
     return None

@@ -4,6 +4,7 @@ import fnmatch
 import importlib.machinery
 import json
 import os
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -15,12 +16,14 @@ from wristlab.grading.assignment import Assignment, MasterNotebook, digest
 from wristlab.grading.rebuild import Rebuilt, rebuild
 from wristlab.grading.results import EMPTY, MISSING, UNREADABLE, WRONG_NOTEBOOK, Result
 from wristlab.grading.settings import Course
+from wristlab.grading.statements import LONGEST_CELL, parse
 
 EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
 MOST_BYTES = 200 * 2**20  # twice what nbgrader's exchange accepts
 MOST_FILES = 500
 MOST_CELLS = 2000
-MOST_CODE = 2_000_000  # characters
+MOST_CHARACTERS = 3_000_000  # of the cells' text, without their outputs
+MOST_STATEMENTS = 5000
 
 
 @dataclass
@@ -156,26 +159,28 @@ def _shadows_library(name: str) -> bool:
 
 def as_submitted(stored_cells: list[Any]) -> list[NotebookNode]:
     """A notebook's cells with only the fields that we use. A fault elsewhere does no harm."""
+    if len(stored_cells) > MOST_CELLS:
+        raise ValueError("too many cells")
     cells = []
     for stored in stored_cells:
-        metadata = stored.get("metadata")
+        metadata, kind = stored.get("metadata"), stored.get("cell_type")
         marks = metadata.get("nbgrader") if isinstance(metadata, dict) else None
         labelled = isinstance(marks, dict) and isinstance(marks.get("grade_id"), str)
+        source = as_text(stored.get("source"))[: LONGEST_CELL + 1]
         cells.append(
             NotebookNode(
                 id=str(stored.get("id")),
-                cell_type=kind
-                if (kind := stored.get("cell_type")) in ("code", "markdown")
-                else "raw",
-                source=as_text(stored.get("source")).replace("\r\n", "\n").replace("\r", "\n"),
-                metadata={"nbgrader": marks} if labelled else {},
+                cell_type=kind if kind in ("code", "markdown") else "raw",
+                source=source if len(source) > LONGEST_CELL else re.sub(r"\r\n?", "\n", source),
+                metadata=NotebookNode({"nbgrader": NotebookNode(marks)} if labelled else {}),
                 outputs=stored.get("outputs"),
                 attachments=stored.get("attachments"),
             )
         )
-    code = sum(len(cell.source) for cell in cells if cell.cell_type == "code")
-    if len(cells) > MOST_CELLS or code > MOST_CODE:
-        raise ValueError("too large")
+    if sum(len(cell.source) for cell in cells) > MOST_CHARACTERS:
+        raise ValueError("too much text")
+    if sum(len(parse(c.source) or ()) for c in cells if c.cell_type == "code") > MOST_STATEMENTS:
+        raise ValueError("too many statements")
     return cells
 
 

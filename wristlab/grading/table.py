@@ -45,7 +45,7 @@ def class_rows(course: Course, book: Gradebook, assignments: list[str]) -> Itera
         graded = {submission.student_id: submission for submission in assignment.submissions}
         if assignment.name not in assignments or not (submitted or graded):
             continue
-        for name in sorted((students.keys() | submitted) - excluded):
+        for name in sorted((students.keys() | course.students(".")) - excluded):
             student = students.get(name) or Student(id=name)
             result = Result.read(course.folder("autograded", assignment.name, name))
             if result and name in graded:
