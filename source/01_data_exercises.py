@@ -96,6 +96,26 @@ def takes_absolute_values(samples, one_g):
 
 
 @mean_enmo.mistake(
+    "You left out the samples that are not above 1 g. They count as 0, and stay in the mean."
+)
+def drops_negative_values(samples, one_g):
+    return mean_enmo(samples[np.linalg.norm(samples, axis=1) > one_g], one_g)
+
+
+@mean_enmo.mistake(
+    "This is the largest value, not the mean. `np.max(values, 0)` takes the 0 for an axis; it is "
+    "`np.maximum` that compares each value with 0."
+)
+def max_for_maximum(samples, one_g):
+    return np.max(np.linalg.norm(samples / one_g, axis=1) - 1, 0)
+
+
+@mean_enmo.mistake("You converted the wrong way. A reading of `one_g` should become 1.")
+def multiplies_by_the_unit(samples, one_g):
+    return mean_enmo(samples * one_g, 1)
+
+
+@mean_enmo.mistake(
     "You took the samples to be in g already. Use `one_g` to convert them before subtracting 1."
 )
 def ignores_units(samples, one_g):
@@ -168,9 +188,27 @@ def loses_the_last_window(samples, sample_rate, seconds):
     return cut_into_windows(samples[:-1], sample_rate, seconds)
 
 
+@cut_into_windows.mistake(
+    "When nothing is left over, you keep nothing: `samples[:-0]` means `samples[:0]`. Slice by "
+    "the number of samples to keep instead."
+)
+def slices_to_minus_zero(samples, sample_rate, seconds):
+    size = sample_rate * seconds
+    return samples[: -(len(samples) % size)].reshape(-1, size, 3)
+
+
+@cut_into_windows.mistake(
+    "Each of your windows starts one sample after the last one started, so they overlap. "
+    "It should start a whole window later."
+)
+def moves_on_by_one_sample(samples, sample_rate, seconds):
+    size = sample_rate * seconds
+    return [samples[i : i + size] for i in range(len(samples) // size)]
+
+
 def timetable(rng, people, overnight):
     pid = people_in_turn(rng, people, 60)
-    steps = rng.integers(20, 60, len(pid)).cumsum() * np.timedelta64(60, "s")
+    steps = rng.integers(1, 5, len(pid)).cumsum() * np.timedelta64(900, "s")
     early, late = int(rng.integers(3, 10)), int(rng.integers(14, 22))
     hours = (late, early) if overnight else (early, late)
     return np.datetime64("2024-05-06T00:00:00") + steps, pid, str(rng.choice(pid)), *hours
@@ -185,11 +223,12 @@ MORNING = clock("1T08:59", "1T09:00", "1T10:30", "1T11:00")
         (MORNING, np.array(["A"] * 4), "A", 9, 11),
         (clock("1T09:00", "1T12:00", "1T08:00", "1T10:00"), np.array(list("AABB")), "B", 9, 11),
         (clock("1T21:00", "1T23:00", "2T03:00", "2T07:00"), np.array(["A"] * 4), "A", 22, 6),
+        (clock("1T23:00", "2T03:00", "1T23:00", "2T03:00"), np.array(list("AABB")), "A", 22, 6),
     ],
     hidden={
         "one person by day": lambda rng: timetable(rng, 1, overnight=False),
         "several people": lambda rng: timetable(rng, 4, overnight=False),
-        "across midnight": lambda rng: timetable(rng, 1, overnight=True),
+        "across midnight": lambda rng: timetable(rng, 2, overnight=True),
     },
     hints=[
         "Make one mask for the person and one for the hours, both as long as `T`.",
@@ -228,6 +267,24 @@ def numbers_within_the_person(T, pid, person, start_hour, end_hour):
 )
 def stops_at_midnight(T, pid, person, start_hour, end_hour):
     return rows_between(T, pid, person, start_hour, end_hour) if start_hour < end_hour else []
+
+
+@rows_between.mistake(
+    "You take an hour that is late enough or early enough, even in a period that does not cross "
+    "midnight. There, it must be both."
+)
+def always_crosses_midnight(T, pid, person, start_hour, end_hour):
+    hours = (start_hour, end_hour) if start_hour > end_hour else (0, 23)
+    return rows_between(T, pid, person, *hours)
+
+
+@rows_between.mistake(
+    "Other people's rows get in after midnight. `&` is worked out before `|`, so `a & b | c` "
+    "means `(a & b) | c`. Put brackets round the two parts of the night."
+)
+def leaves_out_brackets(T, pid, person, start_hour, end_hour):
+    anyone = ignores_the_person(T, pid, person, 0, end_hour) if start_hour > end_hour else []
+    return sorted({*rows_between(T, pid, person, start_hour, end_hour), *anyone})
 
 
 @rows_between.mistake("That is the right mask. Now turn it into row numbers.")
@@ -314,6 +371,7 @@ def ballot(rng, *splits):
         (text(*["strolling"] * 3, "reading", "reading", "eating", "eating"), LABEL_MAP),
         (text("strolling", None, None), LABEL_MAP),
         (text(None, "strolling", "strolling"), LABEL_MAP),
+        (text(*[None] * 4, *["reading"] * 3, *["strolling"] * 2), LABEL_MAP),
     ],
     hidden={
         "a clear winner": lambda rng: ballot(rng, (6, 0, 3, 0), (2, 1, 7, 0)),
@@ -346,6 +404,20 @@ def votes_then_maps(annotations, label_map):
 )
 def drops_the_unannotated(annotations, label_map):
     return window_label([name for name in annotations if name is not None], label_map)
+
+
+@window_label.mistake(
+    "You return None only when over half of the samples are unannotated. Like any label, None "
+    "wins by having more votes than each of the others."
+)
+def none_needs_a_majority(annotations, label_map):
+    mostly_missing = 2 * list(annotations).count(None) > len(annotations)
+    return None if mostly_missing else drops_the_unannotated(annotations, label_map)
+
+
+@window_label.mistake("You returned the winner together with its count. Return the label alone.")
+def returns_the_pair(annotations, label_map):
+    return Counter(map(label_map.get, annotations)).most_common(1)[0]
 
 
 @window_label.mistake(
@@ -402,6 +474,20 @@ def leaves_out_zeros(y, pid, label, window_seconds):
     return hours_per_person(y[y == label], pid[y == label], label, window_seconds)
 
 
+@hours_per_person.mistake(
+    "You took the length of a mask, which counts its False entries too. Its sum counts the True."
+)
+def takes_the_length_of_a_mask(y, pid, label, window_seconds):
+    return dict.fromkeys(pid.tolist(), len(y) * window_seconds / 3600)
+
+
+@hours_per_person.mistake(
+    "Each person gets the hours of the whole group. Count only the rows with their own id."
+)
+def adds_up_everyone(y, pid, label, window_seconds):
+    return dict.fromkeys(pid.tolist(), np.sum(y == label) * window_seconds / 3600)
+
+
 @hours_per_person.mistake("You assumed 30-second windows. Use the `window_seconds` passed in.")
 def assumes_thirty_seconds(y, pid, label, window_seconds):
     return hours_per_person(y, pid, label, 30)
@@ -421,6 +507,7 @@ def interrupted(rng, people, window_seconds):
     pid = people_in_turn(rng, people, 20)
     steps = np.full(len(pid), window_seconds)
     steps[3::9] += window_seconds * rng.integers(1, 200, len(steps[3::9]))
+    steps[12] += 86_400 * (people > 1)
     steps[1:][pid[1:] != pid[:-1]] = rng.choice([-90_000, 70_000], people - 1)
     T = np.datetime64("2024-05-06T07:00:00") + steps.cumsum() * np.timedelta64(1, "s")
     return T, pid, window_seconds
@@ -432,10 +519,11 @@ def interrupted(rng, people, window_seconds):
         (clock("1T09:00:00", "1T09:00:30", "1T09:11:00"), np.array(list("AAA")), 30),
         (clock("1T09:00", "1T09:03", "1T14:00", "1T14:01"), np.array(list("AABB")), 60),
         (clock("1T23:56", "1T23:58", "2T00:02", "2T01:04"), np.array(list("AAAA")), 120),
+        (clock("1T09:00", "2T09:11"), np.array(list("AA")), 60),
     ],
     hidden={
         "one person": lambda rng: interrupted(rng, 1, 30),
-        "several people": lambda rng: interrupted(rng, 5, 30),
+        "several people, and long gaps": lambda rng: interrupted(rng, 5, 30),
         "other window lengths": lambda rng: interrupted(rng, 1, int(rng.choice([15, 60, 120]))),
     },
     hints=[
@@ -469,6 +557,21 @@ def crosses_people(T, pid, window_seconds):
 @gap_minutes.mistake("You assumed 30-second windows. Use the `window_seconds` passed in.")
 def assumes_half_a_minute(T, pid, window_seconds):
     return gap_minutes(T, pid, 30)
+
+
+@gap_minutes.mistake(
+    "You compared a step in minutes with a window in seconds. Put both in the same unit first."
+)
+def mixes_units(T, pid, window_seconds):
+    return gap_minutes(T, pid, 60 * window_seconds)
+
+
+@gap_minutes.mistake(
+    "A gap of over a day has lost its whole days. A duration's `.seconds` is only the part left "
+    "over after them: use `total_seconds()`, or divide by a `np.timedelta64`."
+)
+def loses_whole_days(T, pid, window_seconds):
+    return np.array(gap_minutes(T, pid, window_seconds)) % (24 * 60)
 
 
 @gap_minutes.mistake("Windows that touch have no gap between them. Leave out the zeros.")

@@ -113,6 +113,13 @@ def magnitude_of_the_means(X):
 
 
 @features_by_loops.mistake(
+    "Your lists hold only the first window. Is `return` indented inside the loop over windows?"
+)
+def returns_inside_the_loop(X):
+    return summarise_with_loops(X[:1])
+
+
+@features_by_loops.mistake(
     "You called a ready-made mean, deviation or norm. Here, write the arithmetic out yourself: "
     "NumPy's turn comes in the next exercise."
 )
@@ -142,6 +149,10 @@ def summarise_at_once(X, axis=0, ddof=0):
     },
     draws=2,
     max_repeats=60,
+    forbids=[
+        "numpy.lib._shape_base_impl.apply_along_axis",
+        "numpy.lib._function_base_impl._vectorize_call",
+    ],
     hints=[
         "`X[:, :, 0]` is the x of every sample of every window. Its shape is (n, samples).",
         "The magnitudes have that shape too: it is the last axis of `X` that must disappear.",
@@ -183,6 +194,14 @@ def uses_ddof_one(X):
 def loops_over_windows(X):
     rows = [summarise_at_once(window[None]) for window in X]
     return {name: [row[name][0] for row in rows] for name in rows[0]}
+
+
+@features_at_once.mistake(
+    "Your answer calls the course's own code, or `np.apply_along_axis` or `np.vectorize`, which "
+    "are Python loops in disguise. Give `mean` and `std` the whole array and an `axis=`."
+)
+def loops_in_disguise(X):
+    return features_at_once(np.apply_along_axis(np.copy, 1, X))
 
 
 def numbered(windows):
@@ -267,7 +286,7 @@ def tilted_window(rng, mean_length):
         "a mean of any length": lambda rng: tilted_window(rng, rng.uniform(0.4, 1.6)),
     },
     hints=[
-        "The mean of the samples has shape (3,). Divide it by its own length to get a direction.",
+        "The mean of the samples has shape (3,). Divide it by its magnitude to get a direction.",
         "`window @ direction` takes the dot product of every sample with that direction.",
     ],
 )
@@ -290,6 +309,13 @@ def takes_z(window):
 )
 def keeps_the_length(window):
     return window @ window.mean(axis=0)
+
+
+@vertical_signal.mistake(
+    "You divided the mean by `len`, its number of entries. An arrow's length is its magnitude."
+)
+def divides_by_len(window):
+    return window @ window.mean(axis=0) / 3
 
 
 @vertical_signal.mistake(
@@ -317,20 +343,30 @@ def gait(rng, rate, seconds, distraction):
     return 1 + signal + rng.normal(0, 0.01, len(time)), rate, 1.2, 2.7
 
 
+def unusual_gait(rng):
+    """An odd number of samples, or steps at an end of the band, which powers of 2 keep exact."""
+    if rng.random() < 0.3:
+        return gait(rng, 25, 11, 0.05)
+    signal, rate, low, high = gait(rng, int(rng.choice([32, 64])), int(rng.choice([8, 16])), 0.05)
+    steps = cadence(signal, rate, low, high) / 60
+    return (signal, rate, steps, high) if rng.random() < 0.5 else (signal, rate, low, steps)
+
+
 @exercise(
     section="Rhythm",
     examples=[
         (np.array([1.0, 2, 1, 0, 1, 2, 1, 0]), 8, 0.5, 3.5),
         (np.array([4.0, 1, 0, 1, 2, 1, 0, 1] * 2), 8, 2.5, 3.5),
         (np.array([2.0, 1, 0, 1] * 3), 6, 0.8, 2.8),
+        (np.array([0.0, 1, 2, 1] * 2), 8, 0.5, 2.0),
+        (np.array([0.0, 1, 2, 1] * 2), 8, 2.0, 4.0),
     ],
     hidden={
         "30 seconds at 20 Hz": lambda rng: gait(rng, 20, 30, 0.05),
-        "other rates and lengths": lambda rng: gait(
-            rng, int(rng.choice([25, 50])), int(rng.choice([10, 20])), 0.05
-        ),
+        "other rates, lengths and bands": unusual_gait,
         "stronger rhythms outside the band": lambda rng: gait(rng, 20, 30, 0.6),
     },
+    draws=10,
     hints=[
         "`np.fft.rfftfreq` wants the time between samples, not the rate.",
         "Make a mask for the band, and apply it to the frequencies and the strengths alike.",
@@ -355,6 +391,29 @@ def gives_hertz(signal, sample_rate, low, high):
 )
 def ignores_the_band(signal, sample_rate, low, high):
     return cadence(signal, sample_rate, 1e-9, sample_rate)
+
+
+@cadence.mistake("You missed a rhythm that lies exactly at an end of the band. Include both ends.")
+def excludes_the_ends(signal, sample_rate, low, high):
+    return cadence(signal, sample_rate, low + 1e-9, high - 1e-9)
+
+
+@cadence.mistake(
+    "You compared the complex numbers themselves, so the winner depends on where each wave "
+    "starts. A wave's strength is the number's size, from `np.abs`."
+)
+def forgets_the_size(signal, sample_rate, low, high):
+    hertz = np.fft.rfftfreq(len(signal), 1 / sample_rate)
+    band = (hertz >= low) & (hertz <= high)
+    return 60 * hertz[band][np.fft.rfft(signal)[band].argmax()]
+
+
+@cadence.mistake(
+    "Your frequencies are those of the lesson's signal, which had 4 samples a second. Work out "
+    "`d` from `sample_rate`."
+)
+def copies_the_rate(signal, sample_rate, low, high):
+    return cadence(signal, 4, low, high)
 
 
 @cadence.mistake(
@@ -423,6 +482,15 @@ def uses_one_axis(window, sample_rate):
 )
 def ignores_order(window, sample_rate):
     return np.ptp(np.linalg.norm(window, axis=1))
+
+
+@my_feature.mistake(
+    "Your feature ignores the order of the samples, and changes when the watch is turned. If you "
+    "used `np.diff` or `rfft` on the window, note that they work across x, y and z unless you "
+    "name an axis. Try them on the magnitudes."
+)
+def works_across_the_axes(window, sample_rate):
+    return np.diff(window).std()
 
 
 @my_feature.mistake(
@@ -505,7 +573,15 @@ def gives_a_position(features, share):
 
 
 @components_needed.mistake(
-    "You compared each component's own share with `share`. What matters is their running total."
+    "Compare `share` with the running total of `explained_variance_ratio_`. Did you use each "
+    "component's own share, or `explained_variance_`, which holds no shares?"
 )
 def no_running_total(features, share):
     return np.argmax(shares_of_variance(features / features.std(axis=0)) >= share) + 1
+
+
+@components_needed.mistake(
+    "You counted the running totals that reach `share`. We want the place of the first that does."
+)
+def counts_totals_that_reach(features, share):
+    return features.shape[1] + 1 - components_needed(features, share)

@@ -42,11 +42,12 @@ def draw_until(suits, draw):
 
 @exercise(
     section="Flicker",
-    examples=[(letters("aabaa"),), (letters("aabcc"),), (letters("ababbba"),), (letters("baaa"),)],
+    examples=[(letters(text),) for text in ["aabaa", "aabcc", "ababbba", "baaa", "aaba"]],
     hidden={
         "two labels": lambda rng: (bouts(rng, [3, *rng.integers(1, 4, size=60), 3], 2),),
         "many labels": lambda rng: (bouts(rng, [1, *rng.integers(1, 3, size=90), 1], 4),),
     },
+    draws=30,
     hints=[
         "For a window i that is not at an end, compare `y[i - 1]`, `y[i]` and `y[i + 1]`.",
         "Two things must hold at once: the outer two are equal, and the middle one differs.",
@@ -86,6 +87,14 @@ def wraps_around(y):
     return sum(y[i - 1] == y[i + 1] != y[i] for i in range(len(y) - 1))
 
 
+@count_blips.mistake(
+    "You miss a blip in the last window but one. It has two neighbours, so check where your "
+    "range or slice stops."
+)
+def stops_too_soon(y):
+    return count_blips(y[:-1])
+
+
 def commonest(voters):
     names, votes = np.unique(voters, return_counts=True)
     return names[votes.argmax()]
@@ -114,6 +123,8 @@ def flickering(rng, width, calm_ends):
         (letters("aababaa"), 3),
         (letters("baaaabbbba"), 5),
         (letters("aaabbbaaa"), 5),
+        (letters("aaabbaaa"), 3),
+        (letters("bbbbaabbbb"), 3),
         (letters("aba"), 1),
     ],
     hidden={
@@ -157,6 +168,14 @@ def smooths_in_place(y, width):
 )
 def width_on_each_side(y, width):
     return centred_mode(y, 2 * width + 1)
+
+
+@centred_mode.mistake(
+    "Your vote is one window short on the later side. A slice stops just before its end."
+)
+def slice_stops_short(y, width):
+    votes = (Counter(y[max(i - width // 2, 0) : i + width // 2]) for i in range(len(y)))
+    return [tally.most_common(1)[0][0] for tally in votes]
 
 
 @centred_mode.mistake(
@@ -210,6 +229,7 @@ def middle_of(voters):
         (["w", "w", "v", "s", "s"],),
         (["s", "s", "b", "v", "w", "w", "c"],),
         ([None, None, "s", "w", "w", None, None],),
+        ([None, None, "s", "w", "v"],),
     ],
     hidden={
         "a clear winner, and missing labels": lambda rng: ballot(
@@ -270,6 +290,14 @@ def missing_labels_vote(voters):
     return settle_vote([label or "" for label in voters]) or None
 
 
+@settle_vote.mistake(
+    "You removed the missing labels before you measured distances, which moves the middle. "
+    "Leave them out of the count, but in the list."
+)
+def closes_up_the_list(voters):
+    return settle_vote([label for label in voters if label is not None])
+
+
 def recordings(rng, people, gaps):
     steps = rng.choice([30, 90, 3600], size=(people, 12), p=[1 - gaps, 0.6 * gaps, 0.4 * gaps])
     pid = np.repeat([f"P{number}" for number in range(people)], 12)
@@ -322,6 +350,22 @@ def reaches_twice_as_far(i, seconds, pid, width_seconds):
 @find_voters.mistake("A window exactly half the width away still votes: it is 'at most'.")
 def excludes_the_limit(i, seconds, pid, width_seconds):
     return find_voters(i, seconds, pid, width_seconds - 0.001)
+
+
+@find_voters.mistake(
+    "All the earlier windows are voting, however long ago. Their difference in time is negative, "
+    "so it is always below the limit."
+)
+def forgets_the_sign(i, seconds, pid, width_seconds):
+    return find_voters(i, np.maximum(seconds, seconds[i]), pid, width_seconds)
+
+
+@find_voters.mistake(
+    "You numbered the rows after picking out the person, so they no longer point into the whole "
+    "arrays. Combine the masks first, and take row numbers last."
+)
+def numbers_within_the_person(i, seconds, pid, width_seconds):
+    return np.array(find_voters(i, seconds, pid, width_seconds)) - np.argmax(pid == pid[i])
 
 
 @find_voters.mistake("This is the right mask, but we asked for the row numbers where it is true.")
@@ -386,6 +430,15 @@ def judges_by_the_best_person(widths, scores, margin):
     return choose_width(widths, scores.max(axis=0, keepdims=True), margin)
 
 
+@choose_width.mistake(
+    "For some inputs no width passes your test, although the best always should. Compare with "
+    "the best of the means, not the best single score, and let an equal score pass."
+)
+def lets_no_width_pass(widths, scores, margin):
+    means = scores.mean(axis=0)
+    return widths[means > means.max() - margin].min()
+
+
 def damaged(rng, partly):
     """The first and last bouts are among the erased; with `partly`, survivors lose windows."""
     lengths = rng.integers(2, 8, size=16)
@@ -447,6 +500,13 @@ def counts_shrunken_bouts(y_true, y_smoothed):
 )
 def forgets_the_last_bout(y_true, y_smoothed):
     return [len(bout) for bout in pieces(y_true, y_true == y_smoothed)[:-1] if not bout.any()]
+
+
+@erased_bouts.mistake(
+    "You found the right bouts, but each is one window short. Rows 3 to 4 are two windows."
+)
+def one_window_short(y_true, y_smoothed):
+    return [length - 1 for length in erased_bouts(y_true, y_smoothed)]
 
 
 @erased_bouts.mistake(

@@ -69,6 +69,14 @@ def cuts_twice(scores, level):
 
 
 @percentile_interval.mistake(
+    "Your upper end has `level` of the scores below it. It needs more, since the scores cut from "
+    "the bottom lie below it too."
+)
+def ends_at_the_level(scores, level):
+    return np.quantile(scores, [(1 - level) / 2, level])
+
+
+@percentile_interval.mistake(
     "Both ends are close to the lowest score. `np.percentile` expects 0 to 100, and got shares."
 )
 def shares_as_percentages(scores, level):
@@ -140,6 +148,13 @@ def sums_across_resamples(right, total, draws):
     return resampled_accuracy(right, total, draws.T)
 
 
+@resampled_accuracy.mistake(
+    "You pooled all the resamples into one number. Each row of `draws` needs its own accuracy."
+)
+def pools_the_resamples(right, total, draws):
+    return right[draws].sum() / total[draws].sum()
+
+
 def two_methods(rng, gain):
     old = rng.uniform(0.4, 0.8, rng.integers(5, 15))
     return old, old + rng.normal(gain, 0.03, len(old)), hat(rng, len(old))
@@ -201,6 +216,27 @@ def old_minus_new(old, new, draws):
 )
 def spread_of_people(old, new, draws):
     return np.percentile(new - old, [2.5, 97.5])
+
+
+@paired_interval.mistake(
+    "You drew the people's gains, but did not average them. Each row of `draws` gives one mean."
+)
+def never_averages(old, new, draws):
+    return np.percentile((new - old)[draws], [2.5, 97.5])
+
+
+@paired_interval.mistake(
+    "You averaged down the columns of `draws`, across resamples. One resample is one row."
+)
+def averages_across_resamples(old, new, draws):
+    return paired_interval(old, new, draws.T)
+
+
+@paired_interval.mistake(
+    "Both ends are close to the lowest gain. `np.percentile` expects 0 to 100, and got shares."
+)
+def gives_shares_to_percentile(old, new, draws):
+    return np.percentile((new - old)[draws].mean(axis=1), [0.025, 0.975])
 
 
 def labels(text):
@@ -333,6 +369,14 @@ def absolute_errors(true_minutes, predicted_minutes):
 @limits_of_agreement.mistake("The sign is reversed. An error is predicted minus true.")
 def errors_reversed(true_minutes, predicted_minutes):
     return limits_of_agreement(predicted_minutes, true_minutes)
+
+
+@limits_of_agreement.mistake(
+    "You pooled all the activities. Each column needs limits of its own, taken over the people."
+)
+def pools_the_activities(true_minutes, predicted_minutes):
+    errors = (predicted_minutes - true_minutes).ravel()
+    return limits(errors, errors.std(ddof=1))
 
 
 @functools.cache
