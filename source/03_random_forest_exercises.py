@@ -92,6 +92,23 @@ def adds_the_sides(values, y, threshold):
     return gini(y[values <= threshold]) + gini(y[values > threshold])
 
 
+@split_impurity.mistake(
+    "You looked only at the labels 0 and 1. There may be more, and every label's share counts."
+)
+def only_two_labels(values, y, threshold):
+    sides = y[values <= threshold], y[values > threshold]
+    return 1 - sum((np.sum(s == 0) ** 2 + np.sum(s == 1) ** 2) / len(s) for s in sides) / len(y)
+
+
+@split_impurity.mistake(
+    "You divided a side's counts by the number of all the windows. The shares within one side "
+    "must sum to 1."
+)
+def shares_of_all_windows(values, y, threshold):
+    sides = y[values <= threshold], y[values > threshold]
+    return 1 - sum(len(s) * np.sum(np.bincount(s) ** 2) for s in sides) / len(y) ** 3
+
+
 def people_to_deal(rng, shuffled):
     ids = [f"P{number:03}" for number in np.sort(rng.choice(150, 11, replace=False))]
     pid = np.repeat(ids, rng.integers(2, 7, size=11))
@@ -148,11 +165,20 @@ def never_wraps_round(pid, n_folds):
     return deal_people(pid, len(pid))
 
 
-def confusions(rng, equal=False, never_said=False):
+@deal_people.mistake(
+    "Your sorted list still names a person once for each of their windows. Remove the repeats "
+    "before you deal."
+)
+def sorts_with_repeats(pid, n_folds):
+    return (np.searchsorted(np.sort(pid), pid, side="right") - 1) % n_folds
+
+
+def confusions(rng, equal=False, no_hits=False):
     k = int(rng.integers(3, 7))
     chances = 0.5 * np.eye(k) + 0.5 * rng.dirichlet(np.ones(k), size=k)
-    if never_said:
-        chances[:, rng.integers(k)] = 0
+    if no_hits:
+        never_said, never_right = rng.permutation(k)[:2]
+        chances[:, never_said] = chances[never_right, never_right] = 0
     sizes = np.full(k, 200) if equal else rng.integers(40, 900, size=k)
     return (np.array([rng.multinomial(n, row / row.sum()) for n, row in zip(sizes, chances)]),)
 
@@ -163,11 +189,12 @@ def confusions(rng, equal=False, never_said=False):
         (np.array([[90, 0], [8, 2]]),),
         (np.array([[6, 2, 0], [1, 2, 1], [0, 1, 1]]),),
         (np.array([[9, 0], [1, 0]]),),
+        (np.array([[6, 2], [1, 0]]),),
     ],
     hidden={
         "classes of equal size": lambda rng: confusions(rng, equal=True),
         "common and rare classes": confusions,
-        "a class that is never predicted": lambda rng: confusions(rng, never_said=True),
+        "classes that are never predicted correctly": lambda rng: confusions(rng, no_hits=True),
     },
     forbids=["sklearn.metrics."],
     hints=[
@@ -224,6 +251,15 @@ def averages_too_soon(confusion):
 )
 def divides_nothing_by_nothing(confusion):
     return f1_averages(confusion) if np.diag(confusion).all() else (np.nan, np.nan)
+
+
+@f1_averages.mistake(
+    "You allowed for a class that is never predicted. But one that is predicted, and always "
+    "wrongly, has a precision and a recall of 0, and gives 0 / 0 too. Its F1 is 0."
+)
+def guards_only_empty_columns(confusion):
+    always_wrong = (np.diag(confusion) == 0) & confusion.any(axis=0)
+    return (np.nan, np.nan) if always_wrong.any() else f1_averages(confusion)
 
 
 def labels_to_balance(rng, k, shuffled):
@@ -291,6 +327,14 @@ def seeds_its_own(y, rng):
     return balanced_bag(y, np.random.default_rng(42))
 
 
+@balanced_bag.mistake(
+    "You drew the labels themselves. A tree needs to know which windows they belong to, so draw "
+    "row numbers."
+)
+def returns_labels(y, rng):
+    return y[balanced_bag(y, rng)]
+
+
 def validation_scores(rng, slack):
     level = 0.7 - 0.2 * np.exp(-np.arange(12) / rng.uniform(1, 4)) + rng.normal(0, 0.01, 12)
     return level[:, None] + rng.normal(0, 0.03, (12, int(rng.integers(3, 6)))), slack
@@ -302,6 +346,7 @@ def validation_scores(rng, slack):
         (np.array([[0.5, 0.5], [0.6, 0.7], [0.66, 0.66]]), 0.02),
         (np.array([[0.4, 0.4], [0.9, 0.3], [0.7, 0.7], [0.6, 0.6]]), 0.0),
         (np.array([[0.2, 0.2], [0.47, 0.47], [0.49, 0.49], [0.5, 0.5]]), 0.04),
+        (np.array([[0.1, 0.3], [0.2, 0.4], [0.7, 0.76], [0.6, 0.84], [0.76, 0.84]]), 0.1),
     ],
     hidden={
         "no slack": lambda rng: validation_scores(rng, 0.0),
@@ -349,6 +394,30 @@ def must_beat_the_bar(scores, slack):
     return np.argmax(means > means.max() - slack)
 
 
+@cheapest_good_setting.mistake(
+    "You returned a position in the shortened list of good settings. We need the row number in "
+    "`scores` of the first good one."
+)
+def place_among_the_good(scores, slack):
+    means = scores.mean(axis=1)
+    return means[means >= means.max() - slack].argmin()
+
+
+@cheapest_good_setting.mistake(
+    "These are all the good settings. Return only the cheapest, as one number."
+)
+def every_good_setting(scores, slack):
+    means = scores.mean(axis=1)
+    return np.nonzero(means + slack >= means.max())[0]
+
+
+@cheapest_good_setting.mistake(
+    "You measured from the best single score in the table. Measure from the best setting's mean."
+)
+def below_the_best_single_score(scores, slack):
+    return np.argmax(scores.max() - scores.mean(axis=1) <= slack)
+
+
 def trees_and_bags(rng, always_drawn=False, unused=0):
     trees, n, k = 9, 20, int(rng.integers(2, 5))
     bags = rng.integers(n, size=(trees, 7))
@@ -362,6 +431,7 @@ def trees_and_bags(rng, always_drawn=False, unused=0):
     examples=[
         (np.array([[0, 1, 0], [0, 1, 1], [1, 0, 1]]), np.array([[0, 0], [0, 1], [2, 2]]), 2),
         (np.array([[0, 1, 1], [0, 0, 2]]), np.array([[0, 1], [0, 0]]), 3),
+        (np.array([[0, 1], [1, 1], [0, 0]]), np.array([[1], [1], [0]]), 2),
     ],
     hidden={
         "bags with repeats": trees_and_bags,
@@ -415,6 +485,21 @@ def zeros_for_no_estimate(said, bags, k):
     return np.nan_to_num(out_of_bag_votes(said, bags, k))
 
 
+@out_of_bag_votes.mistake(
+    "A window lost all its votes as soon as any tree had drawn it. Each tree must look only in "
+    "its own bag, `bags[t]`."
+)
+def pools_the_bags(said, bags, k):
+    return out_of_bag_votes(said, [bags.ravel()] * len(bags), k)
+
+
+@out_of_bag_votes.mistake(
+    "These are counts of votes. Turn each window's counts into shares that sum to 1."
+)
+def counts_not_shares(said, bags, k):
+    return np.nan_to_num(divides_by_all_trees(said, bags, k)) * len(said)
+
+
 def rule_and_windows(rng, features, noise):
     weights, X = rng.uniform(0.5, 2, features), rng.normal(size=(60, features))
     y = (X @ weights + rng.normal(0, noise, 60) > 0).astype(int)
@@ -443,6 +528,7 @@ def rule_and_windows(rng, features, noise):
     },
     driver=with_linear_rule,
     forbids=["sklearn.inspection."],
+    allow_course_code=True,  # the lesson's `accuracy` is a fair tool here
     hints=[
         "Accuracy is `np.mean(predict(X) == y)`. Work it out once before you change anything.",
         "For each feature, start from a fresh `X.copy()` and replace that one column.",
@@ -486,3 +572,11 @@ def after_minus_before(predict, X, y, order):
 )
 def falls_from_perfect(predict, X, y, order):
     return shuffle_importance(predict, X, y, order) + np.mean(predict(X) != y)
+
+
+@shuffle_importance.mistake(
+    "These are the accuracies after shuffling. Importance is how far each lies below the accuracy "
+    "before."
+)
+def accuracy_not_its_fall(predict, X, y, order):
+    return np.mean(predict(X) == y) - shuffle_importance(predict, X, y, order)

@@ -80,6 +80,14 @@ def assumes_thirty_seconds(transition, window_seconds):
     return mean_bout_minutes(transition, 30)
 
 
+@mean_bout_minutes.mistake(
+    "You used every entry of the matrix. Only the diagonal, the chance of staying in each state, "
+    "sets the length of a bout."
+)
+def whole_matrix(transition, window_seconds):
+    return window_seconds / 60 / (1 - transition)
+
+
 def people_in_turn(rng, people, unseen=0):
     k = int(rng.integers(3, 6))
     days = [bouts(rng, k, 12) for _ in range(people)]
@@ -157,10 +165,16 @@ def loses_repeats(y, pid, k, pseudocount):
     return rows_to_one(np.minimum(padded_counts(y, pid, k, 0), 1) + pseudocount)
 
 
+@transition_matrix.mistake("You added 1 to every cell. Add the `pseudocount` that is passed in.")
+def always_adds_one(y, pid, k, pseudocount):
+    return transition_matrix(y, pid, k, 1)
+
+
 def predictions(rng, blank):
     k = int(rng.integers(3, 6))
     y = np.concatenate([np.arange(k), rng.integers(k, size=40)])
     proba = 0.3 * np.eye(k)[y] + 0.7 * chances(rng, len(y), k)
+    proba = rng.multinomial(10, proba) / 10  # ten trees' votes, so some classes get none
     proba[k : k + blank] = 0
     order = rng.permutation(len(y))
     return proba[order], y[order]
@@ -171,6 +185,10 @@ def predictions(rng, blank):
     examples=[
         (np.array([[0.8, 0.2], [0.4, 0.6], [0.1, 0.9]]), np.array([0, 0, 1])),
         (np.array([[0.7, 0.3], [0.2, 0.8], [0.0, 0.0]]), np.array([0, 1, 1])),
+        (
+            np.array([[0.7, 0.2, 0.1], [0.5, 0.25, 0.25], [0, 1, 0], [0.25, 0.5, 0.25], [0, 0, 1]]),
+            np.array([0, 0, 1, 1, 2]),
+        ),
     ],
     hidden={
         "every window has an estimate": lambda rng: predictions(rng, 0),
@@ -212,6 +230,22 @@ def true_state_in_columns(proba, y):
 def counts_verdicts(proba, y):
     verdicts = np.eye(proba.shape[1])[proba.argmax(axis=1)]
     return emission_matrix(verdicts * proba.sum(axis=1)[:, None], y)
+
+
+@emission_matrix.mistake(
+    "You left out every row that holds a zero. One class with no votes is still an estimate; only "
+    "a row that is all zeros is not."
+)
+def drops_rows_with_any_zero(proba, y):
+    return emission_matrix(proba * proba.all(axis=1)[:, None], y)
+
+
+@emission_matrix.mistake(
+    "You kept only rows that sum to exactly 1. Floats are rounded, so 0.7 + 0.2 + 0.1 just "
+    "misses. Ask instead whether a row is all zeros."
+)
+def wants_a_sum_of_exactly_one(proba, y):
+    return emission_matrix(proba * (proba.sum(axis=1) == 1)[:, None], y)
 
 
 def story_and_model(rng, n):
@@ -276,6 +310,15 @@ def emissions_backwards(story, observed, prior, transition, emission):
 @story_score.mistake("The prior is missing: the story has to start in its first state.")
 def skips_prior(story, observed, prior, transition, emission):
     return story_score(story, observed, np.ones(len(prior)), transition, emission)
+
+
+@story_score.mistake(
+    "There is one transition too many. At t = 0, `story[t - 1]` is the last state, but nothing "
+    "leads into the first window: it has the prior instead."
+)
+def moves_into_the_first_window(story, observed, prior, transition, emission):
+    extra = np.log(transition[story[-1], story[0]])
+    return story_score(story, observed, prior, transition, emission) + extra
 
 
 def column(rng, k, impossible=False):
@@ -346,6 +389,19 @@ def follows_the_leader(scores, log_transition, evidence):
 @trellis_step.mistake("The choice of ways in is right, but the new evidence was never added.")
 def forgets_evidence(scores, log_transition, evidence):
     return trellis_step(scores, log_transition, 0 * evidence)
+
+
+@trellis_step.mistake(
+    "You wrote each new score into `scores`, so later states were reached from a mixture of two "
+    "columns. Keep the new scores in an array of their own."
+)
+def overwrites_old_scores(scores, log_transition, evidence):
+    came_from = []
+    for j in range(len(scores)):
+        new, ways = trellis_step(scores, log_transition, evidence)
+        scores[j] = new[j]
+        came_from.append(ways[j])
+    return scores, came_from
 
 
 def finished_trellis(rng, n, k):
@@ -452,6 +508,14 @@ def never_predicts(belief, transition, proba, classifier_prior):
     return update_belief(belief, np.eye(len(belief)), proba, classifier_prior)
 
 
+@update_belief.mistake(
+    "You multiplied by the classifier's prior. Its probabilities include that already, and we "
+    "want to take it out."
+)
+def multiplies_by_the_prior(belief, transition, proba, classifier_prior):
+    return update_belief(belief, transition, proba, 1 / classifier_prior)
+
+
 def gappy_day(rng, longest_hole, breaks):
     k = int(rng.integers(3, 6))
     pieces = [
@@ -469,6 +533,7 @@ def gappy_day(rng, longest_hole, breaks):
         (np.array([0, 0, -1, 1, 1]), np.array([0, 0.5, 1, 1.5, 2]), 2, 30),
         (np.array([0, 0, 1, 1]), np.array([0, 0.5, 180, 180.5]), 2, 30),
         (np.array([1, -1, 0, -1, -1, 1]), np.array([0, 0.5, 1, 1.5, 2, 2.5]), 2, 1),
+        (np.array([-1, 0, 1, 1]), np.array([0, 60, 60.5, 61]), 2, 30),
     ],
     hidden={
         "short annotation gaps": lambda rng: gappy_day(rng, 3, 0),
@@ -512,3 +577,25 @@ def minus_one_as_index(y, minutes, k, max_gap):
 @count_across_gaps.mistake("Windows exactly `max_gap` apart still make a pair: it is 'at most'.")
 def excludes_the_limit(y, minutes, k, max_gap):
     return count_across_gaps(y, minutes, k, max_gap - 1e-9)
+
+
+@count_across_gaps.mistake(
+    "You dropped the unannotated windows from `y` but not from `minutes`, so the two no longer "
+    "line up."
+)
+def masks_only_the_labels(y, minutes, k, max_gap):
+    return count_across_gaps(y[y >= 0], minutes, k, max_gap)
+
+
+@count_across_gaps.mistake(
+    "State 0 has gone with the unannotated windows. It is an activity like any other."
+)
+def drops_state_zero(y, minutes, k, max_gap):
+    return count_across_gaps(np.where(y > 0, y, -1), minutes, k, max_gap)
+
+
+@count_across_gaps.mistake(
+    "Your diagonal is empty. Staying in a state is a transition too, and must be counted."
+)
+def counts_only_changes(y, minutes, k, max_gap):
+    return count_across_gaps(y, minutes, k, max_gap) * (1 - np.eye(k))

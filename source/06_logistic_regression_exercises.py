@@ -46,7 +46,7 @@ def linear_model(rng, n, offset=0, spread=1):
     examples=[
         (np.array([[1.0, 0.0]]), WEIGHTS, np.array([1.0, 0.0, 0.0])),
         (np.array([[0.0, 0.0], [2.0, 0.5]]), WEIGHTS, np.zeros(3)),
-        (np.array([[0.0, 0.0], [1000.0, 500.0]]), WEIGHTS, np.zeros(3)),
+        (np.array([[0.0, 0.0], [3000.0, 1499.5]]), WEIGHTS, np.zeros(3)),
     ],
     hidden={
         "one window": lambda rng: linear_model(rng, 1),
@@ -101,6 +101,22 @@ def softmax_down_columns(X, weights, intercepts):
 @linear_proba.mistake("You left out the intercepts: each class's score when every feature is 0.")
 def forgets_intercepts(X, weights, intercepts):
     return linear_proba(X, weights, 0 * intercepts)
+
+
+@linear_proba.mistake(
+    "You capped the scores, which made different huge scores equal. Shift each row instead, so "
+    "that its differences survive."
+)
+def clips_the_scores(X, weights, intercepts):
+    capped = linear_scores(X, weights, intercepts).clip(-700, 700)
+    return linear_proba(capped, np.eye(len(weights)), 0)
+
+
+@linear_proba.mistake("Your whole table sums to 1. Each window's own row must: check `axis=`.")
+def one_total_for_all(X, weights, intercepts):
+    scores = linear_scores(X, weights, intercepts)
+    raised = np.exp(scores.T - scores.max(axis=1)).T
+    return raised / raised.sum()
 
 
 def two_tables(rng, new_rows, constant=False):
@@ -167,6 +183,13 @@ def divides_by_zero(X_train, X_new):
     return (X_new - X_train.mean(axis=0)) / X_train.std(axis=0)
 
 
+@standardise_new.mistake(
+    "Only the mean was divided by the standard deviation. Subtract first, in brackets."
+)
+def divides_before_subtracting(X_train, X_new):
+    return X_new + standardise_new(X_train, 0 * X_new)
+
+
 def labelled_chances(rng, equal):
     k = int(rng.integers(3, 6))
     y = rng.permutation(np.repeat(np.arange(k), 6 if equal else 2 ** rng.permutation(k)))
@@ -227,6 +250,19 @@ def weights_upside_down(proba, y):
 )
 def forgets_the_minus(proba, y):
     return -balanced_log_loss(proba, y)
+
+
+@balanced_log_loss.mistake(
+    "You weighted the losses and then divided by the number of windows. A weighted mean divides "
+    "by the sum of the weights."
+)
+def divides_by_the_windows(proba, y):
+    return np.mean(window_losses(proba, y) / np.bincount(y)[y])
+
+
+@balanced_log_loss.mistake("You added up the classes' mean losses. Take their mean.")
+def adds_the_classes(proba, y):
+    return balanced_log_loss(proba, y) * proba.shape[1]
 
 
 def peoples_windows(rng, mixed=False, unannotated=False):
@@ -302,6 +338,14 @@ def drops_unannotated(fit_predict, X, y, pid, k):
     return leave_one_person_out(fit_predict, X, y, pid, k)[y >= 0]
 
 
+@leave_one_person_out.mistake(
+    "You left label 0 out of training, along with the unannotated windows. Only -1 means "
+    "unannotated."
+)
+def drops_label_zero(fit_predict, X, y, pid, k):
+    return leave_one_person_out(fit_predict, X, np.where(y > 0, y, -1), pid, k)
+
+
 def claims(rng, low, n_bins):
     claimed = rng.uniform(low, 1, 80)
     return claimed, rng.random(80) < 0.5 + 0.3 * np.sin(9 * claimed), n_bins
@@ -318,6 +362,7 @@ def claims_on_edges(rng):
         (np.array([0.2, 0.2, 0.9, 0.9, 0.9]), np.array([True, False, True, True, False]), 2),
         (np.array([0.6, 0.7, 0.9]), np.array([True, True, False]), 4),
         (np.array([0.25, 0.5, 1.0]), np.array([True, False, False]), 2),
+        (np.array([0.1, 0.4, 0.6, 0.8]), np.array([False, True, True, True]), 3),
     ],
     hidden={
         "claims in every bin": lambda rng: claims(rng, 0, int(rng.integers(3, 7))),
@@ -366,6 +411,15 @@ def loses_certainties(claimed, happened, n_bins):
     return calibration_error(claimed[kept], happened[kept], n_bins) * kept.mean()
 
 
+@calibration_error.mistake(
+    "Your highest bin was never counted. `np.digitize` numbers the bins from 1 when the edges "
+    "include 0; see where your loop stops."
+)
+def loses_the_last_bin(claimed, happened, n_bins):
+    kept = claimed < 1 - 1 / n_bins
+    return calibration_error(claimed * kept, happened & kept, n_bins)
+
+
 def weighted_output(rng, n):
     k = int(rng.integers(3, 6))
     return chances(rng, n, k), rng.uniform(0.2, 9, k)
@@ -409,6 +463,14 @@ def never_rescales(proba, class_weights):
 )
 def rescales_the_table(proba, class_weights):
     return proba / class_weights / np.sum(proba / class_weights)
+
+
+@undo_class_weights.mistake(
+    "You have the row sums, but NumPy lined them up with the columns when dividing. Give them the "
+    "shape (n, 1), for instance with `keepdims=True`."
+)
+def forgets_keepdims(proba, class_weights):
+    return proba / class_weights / (proba @ (1 / class_weights))
 
 
 def two_score_tables(rng, models, settings):
@@ -460,3 +522,18 @@ def reports_validation(validation, test):
 )
 def one_setting_for_all(validation, test):
     return test[:, validation[0].argmax()]
+
+
+@scores_to_report.mistake(
+    "These are the settings that the models chose. Look up each one's test score."
+)
+def returns_the_choices(validation, test):
+    return validation.argmax(axis=1)
+
+
+@scores_to_report.mistake(
+    "`test[:, choices]` gives every model every choice. Each model needs one entry, from its own "
+    "row."
+)
+def every_choice_for_every_model(validation, test):
+    return test[:, validation.argmax(axis=1)]

@@ -20,7 +20,8 @@ def draw_many_bags(answer: Callable, y: np.ndarray) -> Any:
             raise TypeError("Return one flat array of row numbers.")
         bags.append(np.sort(bag).astype(int))
     if all(np.array_equal(bag, bags[0]) for bag in bags):
-        return "the same rows on every call"
+        only_labels = set(bags[0]) == set(y)
+        return "labels, not row numbers" if only_labels else "the same rows on every call"
 
     labels, codes = np.unique(y, return_inverse=True)
     sizes = {tuple(np.bincount(codes[bag], minlength=len(labels))) for bag in bags}
