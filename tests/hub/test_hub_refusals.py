@@ -44,10 +44,12 @@ def test_an_open_checkout_is_refused_and_left_as_it_is(site):
     installation.check_closed(site, checkout)
 
 
-def test_data_that_students_cannot_read_is_refused(site):
-    (dataset := site.root.with_name("dataset")).mkdir()
-    (dataset / "P001.csv.gz").touch(0o600)
-    with pytest.raises(ValueError, match="Students cannot read all"):
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_data_that_students_cannot_read_or_could_change_is_refused(site, mode):
+    (dataset := site.root.with_name(f"dataset{mode}")).mkdir()
+    (dataset / "P001.csv.gz").touch()
+    (dataset / "P001.csv.gz").chmod(mode)
+    with pytest.raises(ValueError, match="chmod -R go=rX"):
         installation.prepare_data(site, dataset)
 
 

@@ -145,7 +145,7 @@ def hub(command):
     with command.running("--instructor", TEACHER, "--roster", roster, "--data", recordings):
         roster.write_text(f"id\n{FIRST}\n{SECOND}\n", encoding="utf-8")
         added = command("add", "--roster", roster)
-        assert "Adding 1 student" in added.stdout, added.stderr
+        assert "New on the roster: 1." in added.stdout, added.stderr
         yield command
 
 

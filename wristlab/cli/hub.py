@@ -42,12 +42,16 @@ def hub(context: click.Context, **options: Any) -> None:
 
     The first time, name an --instructor. See docs/jupyterhub.md.
     """
-    if sys.platform != "linux" or os.geteuid() != 0:
-        raise ValueError("The Hub makes system accounts, so it needs Linux and root: use sudo.")
     if context.invoked_subcommand is None:
+        _require_root()
         _start(**options)
     elif click.core.ParameterSource.COMMANDLINE in map(context.get_parameter_source, options):
         raise click.UsageError(f"Put the options after `{context.invoked_subcommand}`.")
+
+
+def _require_root() -> None:
+    if sys.platform != "linux" or os.geteuid() != 0:
+        raise ValueError("The Hub makes system accounts, so it needs Linux and root: use sudo.")
 
 
 def _start(
@@ -91,9 +95,10 @@ def _enrol(
         people.add(login, new[login], password := new_password())
         click.echo(f"Added the {new.pop(login)} {login}, with the password {password}")
     if new:
-        click.echo(f"Adding {len(new)} students. Their passwords go to {people.password_list}")
-        for login, role in new.items():
-            people.add(login, role, people.listed_password(login))
+        click.echo(f"New on the roster: {len(new)}. Passwords go to {people.password_list}")
+        with click.progressbar(new, label="Making accounts") as logins:
+            for login in logins:
+                people.add(login, new[login], people.listed_password(login))
     roles = {login.lower(): (login, role) for login, role in people.roles().items()}
     entered = [(row, *roles[row["id"].lower()]) for row in rows]
     students = [row | {"id": login} for row, login, role in entered if role != INSTRUCTOR]
@@ -101,6 +106,7 @@ def _enrol(
 
 
 def _people(folder: Path) -> "People":
+    _require_root()
     from wristlab.hub.accounts import People
     from wristlab.hub.site import Site
 

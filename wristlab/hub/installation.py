@@ -195,17 +195,19 @@ def prepare_data(site: Site, dataset: Path | None) -> dict[str, str]:
     variables = {"WRISTLAB_CACHE": str(site.data), "WRISTLAB_DATA": ""}
     if dataset := dataset or (choice if choice.is_symlink() else None):
         dataset = dataset.resolve()
-        unreadable = site.run_unprivileged("find", "-L", dataset, "!", "-readable")
-        if unreadable.returncode or unreadable.stdout:
+        wrong = site.run_unprivileged("find", "-L", dataset, "!", "-readable", "-o", "-writable")
+        if wrong.returncode or wrong.stdout:
             raise ValueError(
-                f"Students cannot read all of {dataset}. Copy it to an open place, such as /srv, "
-                "run `chmod -R a+rX` on the copy, and give that to --data."
+                f"Students must be able to read all of {dataset}, and change none. Copy it to an "
+                "open place, such as /srv, run `chmod -R go=rX` on it, and give that to --data."
             )
         variables["WRISTLAB_DATA"] = str(dataset)
     # In a process of its own, so that the Hub does not hold on to its memory.
     prepare = ["-m", "wristlab", "data", "prepare"]
     if subprocess.call([sys.executable, *prepare], env=os.environ | variables):
         raise ValueError("The data could not be prepared; the reason is above.")
+    for lock in site.data.rglob(".*.lock"):  # made for all to write, and no longer needed
+        lock.unlink()
     if dataset:
         choice.unlink(missing_ok=True)
         choice.symlink_to(dataset)

@@ -21,7 +21,7 @@ def main(files: str) -> None:
     except (OSError, ValueError) as error:  # without a server, nobody could mend their home
         print(f"The course's files were not delivered: {error}", flush=True)
     server = Path(sys.executable).with_name("jupyterhub-singleuser")
-    os.execv(server, [server])
+    os.execv(server, [str(server)])
 
 
 if __name__ == "__main__":
