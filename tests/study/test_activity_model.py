@@ -104,3 +104,9 @@ def test_contrasts_do_not_leak_into_out_of_bag_votes():
 def test_contrasts_with_constant_features_and_an_absent_class():
     directions = fit_contrasts(np.ones((6, 4)), [np.arange(3), np.arange(0), np.arange(3, 6)])
     np.testing.assert_array_equal(directions, np.zeros((4, 3)))
+
+
+def test_scaling_in_blocks_matches_scaling_at_once_even_when_refitted():
+    X = np.random.default_rng(0).normal(np.arange(25_000)[:, None] / 1e4, [1, 5])
+    scaler = make_logistic()[0].fit(X + 9)
+    np.testing.assert_allclose(scaler.fit_transform(X), (X - X.mean(0)) / X.std(0), atol=1e-9)

@@ -1,9 +1,23 @@
 """The linear model that the forest is compared with."""
 
+from typing import Any, Self
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+
+_BLOCK_ROWS = 10_000
+
+
+class BlockScaler(StandardScaler):
+    """A `StandardScaler` fitted a block at a time. All at once takes twice X's memory."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        super().fit(X[:_BLOCK_ROWS])
+        for start in range(_BLOCK_ROWS, len(X), _BLOCK_ROWS):
+            self.partial_fit(X[start : start + _BLOCK_ROWS])
+        return self
 
 
 def make_logistic(class_weight: str | None = None, C: float = np.inf) -> Pipeline:
@@ -12,4 +26,4 @@ def make_logistic(class_weight: str | None = None, C: float = np.inf) -> Pipelin
     `class_weight="balanced"` gives every class the same total weight.
     """
     regression = LogisticRegression(C=C, class_weight=class_weight, max_iter=5000)
-    return make_pipeline(StandardScaler(), regression)
+    return Pipeline([("standardscaler", BlockScaler()), ("logisticregression", regression)])
