@@ -146,7 +146,7 @@ def draw_components(points: np.ndarray, y: np.ndarray, pid: np.ndarray) -> Figur
     low, high = np.percentile(points[:, 0], [0.5, 99.5]) + [-0.5, 0.5]
     beyond = np.count_nonzero((points[:, 0] < low) | (points[:, 0] > high))
     left.set(title="By activity", ylabel="second component", xlim=(low, high))
-    left.set_xlabel(f"first component ({beyond} points lie beyond the edges)")
+    left.set_xlabel(f"first component (points beyond the edges: {beyond})")
     right.set(title="By person", xlabel="first component")
     _label_legend(figure, colours)
     return figure
