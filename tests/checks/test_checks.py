@@ -121,6 +121,18 @@ def test_exit_is_an_error_like_any_other():
     assert "SystemExit" in mark(declare(), lambda x: sys.exit()).diagnosis
 
 
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda x: x > 0 and x < 9, "take single values"),
+        (lambda x: x + np.ones(3), "do not fit together"),
+        (lambda x: x[len(x)], "count from 0"),
+    ],
+)
+def test_common_errors_are_explained(answer, words):
+    assert words in mark(declare(), answer).diagnosis
+
+
 def test_rules_follow_calls_not_names():
     alias = utils.label_colours
     assert run_case(lambda: alias(["a"]), (), declare().rules)["rule"] == "forbidden"

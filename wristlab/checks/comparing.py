@@ -69,7 +69,7 @@ def _pattern(expected: Any, actual: Any, tolerance: float) -> str | None:
     if transposed and np.allclose(got.T, wanted, tolerance, tolerance):
         return "The values are right, but rows and columns are swapped."
     if got.shape != wanted.shape:
-        advice = " Check each `axis=`." if got.ndim and wanted.ndim else ""
+        advice = " Check each `axis=`." if max(got.ndim, wanted.ndim) > 1 else ""
         return f"The result should have shape {wanted.shape}, not {got.shape}.{advice}"
     if np.isnan(got).any() and not np.isnan(wanted).any():
         return "Your result holds NaN. Look for 0 / 0, the mean of nothing, or `inf - inf`."

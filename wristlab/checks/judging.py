@@ -20,6 +20,14 @@ RULE_MESSAGES = {
     "required": "Your answer does not use the tool that this exercise practises.",
     "loop": "Your answer loops over the data in Python. This exercise asks for array operations.",
 }
+# What beginners' commonest errors mean, by a phrase of Python's or NumPy's message.
+ERROR_ADVICE = {
+    "truth value of": "`and`, `or`, `if` and `max` take single values. For arrays use `&`, `|`, "
+    "`np.where` and `np.maximum`, with each comparison in brackets.",
+    "broadcast": "Two arrays have shapes that do not fit together. Print each one's `.shape`.",
+    "out of bounds": "An index or axis is too large. Both count from 0, so the last is n - 1.",
+    "is not defined": "Check that name's spelling, and that the set-up cell has been run.",
+}
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,9 @@ class Card:
         if "rule" in outcome:
             return RULE_MESSAGES[outcome["rule"]]
         if "error" in outcome:
-            return f"Your function stopped with {outcome['error']} on this input."
+            advice = (text for sign, text in ERROR_ADVICE.items() if sign in outcome["detail"])
+            stopped = f"Your function stopped with {outcome['error']} on this input."
+            return " ".join([stopped, *advice])
         if "unattempted" in outcome:
             return "For this input your function still reaches `raise NotImplementedError()`."
         return self._difference(expected, outcome) or ""
