@@ -1,6 +1,6 @@
 """Time `wristlab grade` beside stock `nbgrader autograde`, and compare their marks.
 
-    python benchmarks/grading.py --submissions 200 --stock 28
+    python benchmarks/grading.py --submissions 200 --stock 14
 
 The submissions are synthetic, distinct and undamaged, and spread evenly over the real chapters.
 Stock nbgrader is slow, so it grades only some of them, one process a core, each with a gradebook
@@ -99,7 +99,7 @@ def time_stock(original: Course, work: Work, folder: Path, cores: int) -> tuple[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--submissions", type=int, default=200)
-    parser.add_argument("--stock", type=int, default=28, help="how many of them stock grades")
+    parser.add_argument("--stock", type=int, default=14, help="how many of them stock grades")
     parser.add_argument("--chapters", nargs="*")
     options = parser.parse_args()
     original, cores = Course.load(Path(__file__).parents[1]), joblib.cpu_count()
@@ -124,7 +124,7 @@ def main() -> None:
             seconds, theirs = time_stock(original, work, Path(scratch, "stock"), cores)
             stock_rate = 60 * count / seconds
             print(
-                f"stock nbgrader, {cores} processes: {count} in {seconds:.1f} s, {stock_rate:.1f} a minute"
+                f"stock, {cores} processes: {count} in {seconds:.1f} s, {stock_rate:.1f} a minute"
             )
             print(f"ratio: {rate / stock_rate:.1f}x")
             different = {

@@ -143,6 +143,7 @@ UNMARKABLE = {
 
 CASES = (
     HARMLESS
+    | {"half_right": lambda w: w.answer("total", "return sum(x)")}
     | {name: lambda w, body=body: w.answer("total", body) for name, (body, _) in FATAL.items()}
     | {name: edit for name, (edit, _) in (OTHER | UNMARKABLE).items()}
 )
@@ -248,7 +249,9 @@ def test_undamaged_work_has_no_notes(graded, assignment):
         ("blank_original_beside_copy", ["several notebooks", "<code>copy.ipynb</code> was marked"]),
         ("test_deleted", ["<code>test_total</code> was missing"]),
         ("setup_edited", ["<code>setup</code> had been edited"]),
-        ("syntax_error", ["not valid Python"]),
+        ("syntax_error", ["not valid Python", "does not define <code>total</code>"]),
+        ("cell_crashes_before_answer", ["Your code crashed", "<code>os.abort()</code> crashed"]),
+        ("half_right", ["Partly right", "You kept the signs.", "lost marks on: negative numbers"]),
         ("undamaged", ["That is the mean.", "Read again: <em>Spreading", "11 / 17"]),
     ],
 )

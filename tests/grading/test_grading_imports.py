@@ -37,10 +37,13 @@ def filed(school):
     ("text", "more"),
     [
         ("id,first_name,last_name,email\ns001,Éa,One,s001@example.org", {}),
-        ("\ufeffClass list;;\r\n\r\nSurname;First Name;Username;E-mail\r\n One ;Éa;s001;s001@example.org\r\n;;;\r\n", {}),
+        ("\ufeffClass list;;\r\n\r\nSurname;First Name;Username;E-mail\r\n"
+         " One ;Éa;s001;s001@example.org\r\n;;;\r\n", {}),
         ("First name\tLast name\tEmail address\nÉa\tOne\ts001@example.org", {}),
-        ('Student,ID,SIS Login ID,Section,Email\n    Points Possible,,,\n"One, Éa",71,s001,A,s001@example.org\n"Student, Test",9,f00,A', {"lms_user_id": "71"}),
-        ("Identifier,Full name,Email address\nParticipant 5,Éa One,s001@example.org", {"lms_user_id": "5"}),
+        ('Student,ID,SIS Login ID,Section,Email\n    Points Possible,,,\n'
+         '"One, Éa",71,s001,A,s001@example.org\n"Student, Test",9,f00,A', {"lms_user_id": "71"}),
+        ("Identifier,Full name,Email address\nParticipant 5,Éa One,s001@example.org",
+         {"lms_user_id": "5"}),
     ],
 )  # fmt: skip
 def test_roster_forms(saved, text, more):

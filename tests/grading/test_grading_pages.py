@@ -1,5 +1,6 @@
 """The pages that instructors open, in a real browser, with students' text at its worst."""
 
+import base64
 import shutil
 
 import pytest
@@ -11,10 +12,12 @@ from wristlab.grading.report import write_report
 
 RUN = "window.ran=1"
 MARKUP = f"<img src=x onerror={RUN}><script>{RUN}</script>"
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+PICTURE = base64.b64encode(b"stands for a picture").decode()
 PROSE = (
-    f"**Because** a < b.\n\n{MARKUP}\n\n[link](javascript:{RUN}) $\\href{{javascript:{RUN}}}{{x}}$\n\n"
-    f"```mermaid\n\n{MARKUP}\n```\n\n# {MARKUP}\n\n![mine](attachment:a.png) ![](attachment:gone.png)"
+    f"**Because** a < b.\n\n{MARKUP}\n\n"
+    f"[link](javascript:{RUN}) $\\href{{javascript:{RUN}}}{{x}}$\n\n"
+    f"```mermaid\n\n{MARKUP}\n```\n\n# {MARKUP}\n\n"
+    "![mine](attachment:a.png) ![](attachment:gone.png)"
 )
 OUTPUTS = [
     {"output_type": "display_data", "data": {"text/html": MARKUP, "text/markdown": MARKUP}},
@@ -29,7 +32,9 @@ OUTPUTS = [
 def school(new_school):
     school = new_school()
     work = school.work().set("why", PROSE).set("ask_why", MARKUP).write(PROSE, "lesson")
-    work.change("why", attachments={"a.png": {"image/png": PIXEL}}).change("total", outputs=OUTPUTS)
+    work.change("why", attachments={"a.png": {"image/png": PICTURE}}).change(
+        "total", outputs=OUTPUTS
+    )
     work.answer("spread", f"raise ValueError({MARKUP!r})").add(MARKUP).write(MARKUP, "setup")
     work.cells[1].cell_type = "raw"
     name = f"<img src=x onerror={RUN}>"
@@ -99,7 +104,8 @@ def test_report(school, visit):
     mistakes, hardest, attention = page.locator("table").all()
     commonest = mistakes.locator("tr").nth(1)
     assert " ".join(commonest.inner_text().split()) == "2 middle That is the mean. Spreading"
-    assert commonest.locator("a").get_attribute("href") == "release/lab/lab.ipynb#Spreading"
+    section = page.inner_text(commonest.locator("a").get_attribute("href"))
+    assert " ".join(section.split()) == "Spreading in release/lab/lab.ipynb Write spread."
     shares = [row.split()[:2] for row in hardest.locator("tr").all_inner_texts()[1:]]
     assert [row for row in shares if row[0] != "why"] == [
         ["middle", "0%"],

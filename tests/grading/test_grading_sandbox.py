@@ -178,7 +178,7 @@ assert not {"nbgrader", "wristlab.grading.marking"} & set(sys.modules)
         ("kept = b'x' * 300_000_000", "100 MB of memory"),
         ("for _ in range(8): subprocess.Popen(['sleep', '30'])", "4 processes"),
         ("for n in range(8): open(f'f{n}', 'w').write('x' * 10**6)", "5 MB"),
-        ("fs = [tempfile.TemporaryFile() for _ in range(8)]\nfor f in fs: f.write(bytes(10**6))", "5 MB"),
+        ("fs = [tempfile.TemporaryFile() for _ in 'ab']\nfor f in fs: f.truncate(2**22)", "5 MB"),
         ("for n in range(6000): open(f'f{n}', 'w').close()", "5000 files"),
     ],
 )  # fmt: skip
@@ -188,7 +188,8 @@ def test_limits(kernel, code, reason):
 
 
 def test_a_flood_of_reply_is_cut_off(kernel):
-    flood = "import os\n[fd] = [int(e.name) for e in os.scandir('/proc/self/fd') if 'socket' in os.readlink(e)]\n"
+    flood = "import os\nheld = os.scandir('/proc/self/fd')\n"
+    flood += "[fd] = [int(e.name) for e in held if 'socket' in os.readlink(e)]\n"
     with pytest.raises(Stopped, match="returned more than"):
         run(kernel, flood + "while True: os.write(fd, bytes(10**6))")
 
@@ -217,6 +218,25 @@ def test_waiting_for_a_busy_core_is_not_charged(kernel):
         for hog in hogs:
             hog.kill()
             hog.wait()
+
+
+def test_rules_for_the_oldest_landlock(tmp_path):
+    """It knows nothing of truncation or signals, so seccomp alone must stop those."""
+    (shared := tmp_path / "shared.txt").write_text("text", encoding="utf-8")
+    (scratch := tmp_path / "scratch").mkdir()
+    script = f"""
+import os, pathlib, pytest
+from wristlab.grading import sandbox
+box = sandbox.Sandbox([{str(shared)!r}], [])
+box._abi, box._filter = 1, sandbox._compile_filter(signals=False)
+box.enter(pathlib.Path.cwd())
+open("mine", "w").write(open({str(shared)!r}).read())
+pytest.raises(OSError, os.open, {str(shared)!r}, os.O_RDONLY | os.O_TRUNC)
+pytest.raises(OSError, os.truncate, {str(shared)!r}, 0)
+pytest.raises(OSError, os.kill, os.getppid(), 0)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=scratch, check=True)
+    assert shared.read_bytes() == (scratch / "mine").read_bytes() == b"text"
 
 
 def test_grading_is_refused_where_there_is_no_sandbox(new_school, monkeypatch, tmp_path):

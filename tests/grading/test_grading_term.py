@@ -1,4 +1,4 @@
-"""Grading through a term: reruns, resubmissions, corrected tests, late work and nbgrader's commands."""
+"""A term's grading: reruns, resubmissions, corrected tests, late work and nbgrader's commands."""
 
 import shutil
 import signal
@@ -98,9 +98,11 @@ def test_ordinary_nbgrader_assignments_keep_their_meaning(school, cell_maker):
     """State shared by tests, a check that one answer calls another, and code marked by a person."""
 
     def extend(cells):
-        uses = "kept = total\ndel total\ntry:\n    mean([1])\nexcept NameError:\n    pass\nelse:\n    raise AssertionError\ntotal = kept"
+        mean = "def mean(x):\n    return total(x) / len(x)"
+        uses = "kept = total\ndel total\ntry:\n    mean([1])\n"
+        uses += "except NameError:\n    pass\nelse:\n    raise AssertionError\ntotal = kept"
         cells += [
-            cell_maker(new_code_cell("def mean(x):\n    return total(x) / len(x)"), "mean", solution=True),
+            cell_maker(new_code_cell(mean), "mean", solution=True),
             cell_maker(new_code_cell(uses), "uses_total", points=1),
             cell_maker(new_code_cell("assert kept([2]) == 2\nmean([1, 2]);"), "shares", points=2),
             cell_maker(new_code_cell("print(1)"), "drawn", solution=True, points=1),
@@ -209,7 +211,8 @@ def test_nbgraders_own_commands_give_the_same_marks(new_school):
     assert ours.csv() == theirs.csv()
     assert {student: (row["score"], row["status"]) for (student, _), row in ours.csv().items()} == {
         "damaged": ("11.0", "graded"), "peeking": ("11.0", "graded"), "corrupt": ("", "unreadable"),
-        "empty_handed": ("", "missing"), "'=late": ("10.4", "graded"), "excused": ("11.0", "graded"),
+        "empty_handed": ("", "missing"), "'=late": ("10.4", "graded"),
+        "excused": ("11.0", "graded"),
         "undated": ("11.0", "graded"), "absent": ("", "missing"),
     }  # fmt: skip
     assert ours.csv()["absent", "lab"]["last_name"] == "'=1+1"

@@ -86,7 +86,7 @@ def _printed(text: str) -> NotebookNode:
 
 def _verdict(result: CellResult) -> str:
     skills = f"Failed on: {', '.join(result.failed_skills)}." if result.failed_skills else ""
-    lines = [result.status.capitalize() + ".", result.diagnosis, skills, result.example]
+    lines = [f"{result.verdict}.", result.diagnosis, skills, result.example]
     return "\n".join(filter(None, lines))
 
 

@@ -117,11 +117,14 @@ def record_result(
             now = found.cells.get(grade.name)
             then = earlier.cells.get(grade.name) if earlier else now
             score = now.score if now else None
+            changed = (now and (score, now.answer_digest)) != (
+                then and (then.score, then.answer_digest)
+            )
             if grade.manual_score is None:
                 # Formgrader's Resolve button clears this flag, and a rerun should not undo that.
-                if now != then or previous is None or grade.auto_score != score:
+                if changed or previous is None or grade.auto_score != score:
                     grade.needs_manual_grade = score is None
-            elif now != then:
+            elif changed:
                 grade.needs_manual_grade = True
             grade.auto_score = score
         for comment in work.comments:

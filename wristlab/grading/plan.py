@@ -48,7 +48,6 @@ class Plan:
     preparation: list[Step]
     target: list[Step]
     restored: frozenset[str] | None  # names put back as the course left them, before each cell
-    guarded: frozenset[str]  # names put back before a test that uses them
 
 
 class Reading:
@@ -109,6 +108,7 @@ class Reading:
         used = frozenset().union(*(code.reads for code in model))
         locked = _bound(step.code for step in given if step.role == LOCKED)
         defined = _bound(step.code for step in given if step.code.is_definition)
+        # Guarded names are put back, in either reading, before a test that uses them.
         # A name that the model answers set, or may alter, is the student's to set.
         self.guarded = (_BUILTINS | imported | defined | (locked - used)) - asked
         altered = frozenset().union(*(code.changes for code in model)) - imported
@@ -119,7 +119,7 @@ class Reading:
         """What to run for the test, or manually marked answer, in cell `at`."""
         target = [p for p, step in enumerate(self.steps) if step.cell == at and step.role != EXTRA]
         if not target:
-            return Plan([], [], None, self.guarded)
+            return Plan([], [], None)
         start = target[0]
         tested = frozenset().union(*(self.steps[p].reads for p in target)) & self.exercises
         own_cells = {s.cell for s in self.steps if s.role == ANSWER and s.code.binds & tested}
@@ -144,7 +144,6 @@ class Reading:
             [self.steps[position] for position in order],
             [self.steps[position] for position in target],
             None if self.as_written else protected,
-            self.guarded,
         )
 
     def _follows_answer(self, position: int, tested: frozenset[str]) -> bool:

@@ -1,15 +1,19 @@
 """The instructor's page: how the class scored, what was hardest, and what to teach again."""
 
-import os
+import re
 import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
 
+from markupsafe import Markup
+from nbformat import NotebookNode
 from nbgrader.api import Gradebook
+from nbgrader.utils import is_solution
 
 from wristlab.checks.judging import NOT_ATTEMPTED, WRONG
+from wristlab.grading.assignment import Assignment
+from wristlab.grading.display import safe_html
 from wristlab.grading.feedback import is_unmarked
 from wristlab.grading.pages import render
 from wristlab.grading.results import GRADED, Result
@@ -25,8 +29,8 @@ class Topic:
     """An exercise, and the section of the released notebook that teaches it."""
 
     name: str
+    notebook: str
     section: str
-    link: str
 
 
 @dataclass
@@ -47,7 +51,7 @@ def write_report(course: Course, assignments: list[str], path: Path) -> None:
             raise ValueError("Nothing has been graded yet. Run `wristlab grade` first.")
         chapters = [
             _scores([row for row in rows if row.assignment == name])
-            | _exercises(course, book, name, path)
+            | _exercises(course, book, name)
             for name in names
         ]
     page = render("report.html", chapters=chapters, caveat=course.options.caveat)
@@ -68,10 +72,9 @@ def _scores(rows: list[Row]) -> dict[str, object]:
     }
 
 
-def _exercises(course: Course, book: Gradebook, assignment: str, page: Path) -> dict[str, object]:
+def _exercises(course: Course, book: Gradebook, assignment: str) -> dict[str, object]:
     difficulty: dict[Topic, Difficulty] = defaultdict(Difficulty)
     mistakes: Counter[tuple[Topic, str]] = Counter()
-    release = Path(os.path.relpath(course.folder("release", assignment), page.resolve().parent))
     for submission in book.assignment_submissions(assignment):
         result = Result.read(course.folder("autograded", assignment, submission.student_id))
         for work in submission.notebooks:
@@ -80,9 +83,7 @@ def _exercises(course: Course, book: Gradebook, assignment: str, page: Path) -> 
                 cell = found and found.cells.get(grade.name)
                 if not cell or is_unmarked(grade) or not grade.cell.max_score:
                     continue
-                notebook = quote((release / f"{work.name}.ipynb").as_posix())
-                link = f"{notebook}#{quote(cell.section.replace(' ', '-'))}"
-                topic = Topic(cell.exercise or grade.name, cell.section, link)
+                topic = Topic(cell.exercise or grade.name, work.name, cell.section)
                 if cell.score is not None or grade.manual_score is not None:
                     difficulty[topic].shares.append(grade.score / grade.cell.max_score)
                     difficulty[topic].not_attempted += cell.status == NOT_ATTEMPTED
@@ -91,7 +92,24 @@ def _exercises(course: Course, book: Gradebook, assignment: str, page: Path) -> 
                 elif cell.status == WRONG:
                     skills = f"No known mistake; fails on: {', '.join(cell.failed_skills)}."
                     mistakes[topic, skills if cell.failed_skills else cell.diagnosis] += 1
+    hardest = sorted(difficulty.items(), key=lambda item: item[1].mean)
+    masters = Assignment.read(course, assignment).notebooks
+    prose = {master.name: _prose(master.released.cells) for master in masters}
     return {
-        "hardest": sorted(difficulty.items(), key=lambda item: item[1].mean),
+        "hardest": hardest,
+        "sections": {
+            (topic.notebook, topic.section): _section(prose.get(topic.notebook, ""), topic.section)
+            for topic, _ in hardest
+        },
         "mistakes": mistakes.most_common(MOST_MISUNDERSTANDINGS),
     }
+
+
+def _prose(cells: list[NotebookNode]) -> str:
+    return "\n\n".join(c.source for c in cells if c.cell_type == "markdown" and not is_solution(c))
+
+
+def _section(prose: str, heading: str) -> Markup:
+    """The first paragraph under `heading`, to remind the instructor what it teaches."""
+    found = re.search(rf"^#+ {re.escape(heading)}\s*\n(.*?)(\n\n|\Z)", prose, re.M | re.S)
+    return Markup(safe_html(found[1] if found else ""))

@@ -10,6 +10,7 @@ RESULT_FORMAT = 1
 GRADED, MISSING, EMPTY, UNREADABLE = "graded", "missing", "empty", "unreadable"
 WRONG_NOTEBOOK, INCOMPLETE, FAILED = "wrong_notebook", "incomplete", "grader_error"
 NOT_GRADED = "not_graded"
+STOPPED, TO_MARK = "stopped", "to be marked"  # of a cell, beside the statuses of a visible check
 REASONS = {
     MISSING: "No notebook was handed in.",
     EMPTY: "The notebook is empty.",
@@ -34,6 +35,10 @@ class CellResult:
     mistake: str | None = None
     section: str = ""  # the heading under which it is taught
     answer_digest: str = ""  # shows whether a typed mark was given to this answer or an older one
+
+    @property
+    def verdict(self) -> str:
+        return "Partly right" if self.failed_skills and self.score else self.status.capitalize()
 
 
 @dataclass
