@@ -1,5 +1,6 @@
 """A whole term on a real Hub, in Chromium. Screenshots of each step are left in pytest's folder."""
 
+import csv
 import json
 import re
 import shutil
@@ -33,7 +34,8 @@ class Person:
 
     def screenshot(self, step):
         self.shots += 1
-        self.page.screenshot(path=self.hub.log.with_name(f"{self.login}-{self.shots}-{step}.png"))
+        path = self.hub.log.with_name(f"{self.login}-{self.shots}-{step}.png")
+        self.page.screenshot(path=path)
 
 
 class Instructor(Person):
@@ -324,7 +326,7 @@ def test_a_reset_password_replaces_the_old_and_removal_ends_logins(hub, browser)
     assert hub.home("helper").is_dir()
 
 
-def test_formgrader_leads_to_the_masters_and_a_terminal_with_our_commands(hub, browser):
+def test_formgrader_leads_to_the_masters_and_a_terminal_that_grades(hub, browser, feedback):
     teacher = Instructor(browser, hub, TEACHER)
     with teacher.page.expect_popup() as opened:
         teacher.follow(CHAPTER)
@@ -333,8 +335,13 @@ def test_formgrader_leads_to_the_masters_and_a_terminal_with_our_commands(hub, b
     lab.locator(".jp-LauncherCard", has_text="Terminal").click()
     expect(lab.locator(".lm-DockPanel-tabBar")).to_contain_text("Terminal 1")
     lab.locator(".xterm").click()
-    lab.keyboard.type("wristlab --version && touch works\n")
-    expect(lab.locator(".jp-DirListing-content")).to_contain_text("works")
+    lab.keyboard.type(
+        f"(cd; nbgrader collect {CHAPTER} && wristlab grade {CHAPTER}); touch ended\n"
+    )
+    expect(lab.locator(".jp-DirListing-content")).to_contain_text("ended")
+    with (hub.folder / "course/grades.csv").open(encoding="utf-8-sig") as file:
+        scores = {row["student_id"]: float(row["score"]) for row in csv.DictReader(file)}
+    assert scores == {FIRST: 2 + 1.5, SECOND: 0}
 
 
 def test_a_second_start_leaves_the_running_hub_alone(hub):
