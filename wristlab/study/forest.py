@@ -148,9 +148,6 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
         leaves = [self.leaf_votes(estimator) for estimator in self.estimators_]
 
         def vote_on(rows: np.ndarray) -> None:
-            # Rows that share a leaf in one tree take like paths in the others, so in that order
-            # the processor guesses most branches right, which nearly halves the time.
-            rows = rows[np.argsort(trees[0].apply(with_contrasts(X[rows], self.directions_[0])))]
             features, tally = X[rows], votes[rows]
             for team, directions in enumerate(self.directions_):
                 batch = with_contrasts(features, directions)
@@ -159,7 +156,14 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
                     tally[asked] += leaves[i].take(trees[i].apply(batch[asked]), axis=0)
             votes[rows] = tally
 
-        batches = np.array_split(np.arange(len(X)), -(-len(X) // _VOTING_ROWS))
+        # Rows that share a leaf in one tree take like paths in the others, so in that order the
+        # processor guesses most branches right and finds most nodes in its cache.
+        count = -(-len(X) // _VOTING_ROWS)
+        first = [
+            trees[0].apply(with_contrasts(part, self.directions_[0]))
+            for part in np.array_split(X, count)
+        ]
+        batches = np.array_split(np.argsort(np.concatenate(first)), count)
         Parallel(self.n_jobs, require="sharedmem")(map(delayed(vote_on), batches))
         total = votes.sum(axis=1, keepdims=True)
         return votes / np.where(total > 0, total, np.nan)
