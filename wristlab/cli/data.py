@@ -161,7 +161,7 @@ def _cluster(scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError('--scheduler needs Dask: pip install "wristlab[cluster]"') from None
+        raise ValueError('--scheduler needs Dask: pip install -e ".[cluster]"') from None
     with Client(scheduler), parallel_config(backend="dask", n_jobs=-1):
         yield
 
