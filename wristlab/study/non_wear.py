@@ -2,7 +2,7 @@
 
 import numpy as np
 
-STILL_G = 0.013  # a window is still if no axis has a larger standard deviation
+from wristdata.features.rich import STILL_G
 
 # However still they lie, sleepers twitch and turn. So these many minutes mean a table:
 UNBROKEN_MINUTES = 60  # with no movement at all
