@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.preprocessing import FunctionTransformer
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from wristlab.study import ActivityModel, BalancedForest, accuracy, make_logistic
 from wristlab.study.contrasts import fit_contrasts
@@ -110,3 +112,14 @@ def test_scaling_in_blocks_matches_scaling_at_once_even_when_refitted():
     X = np.random.default_rng(0).normal(np.arange(25_000)[:, None] / 1e4, [1, 5])
     scaler = make_logistic()[0].fit(X + 9)
     np.testing.assert_allclose(scaler.fit_transform(X), (X - X.mean(0)) / X.std(0), atol=1e-9)
+
+
+def test_logistic_regression_is_fitted_on_one_thread_and_gives_the_others_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    during, model = [], make_logistic()
+    model.steps.insert(0, ("watch", FunctionTransformer(lambda X: during.append(threads()) or X)))
+    with threadpool_limits(2):
+        model.fit(*days(1)[:2])
+        assert (during, threads()) == ([{1}], {2})

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from wristlab.study.contrasts import fit_contrasts, with_contrasts
 
@@ -63,6 +64,7 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @threadpool_limits.wrap(limits=1)  # the trees have the cores, so BLAS must not compete for them
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to features (n, f) and labels (n,).
 
@@ -118,6 +120,7 @@ class BalancedForest(ClassifierMixin, BaseEstimator):
             self.oob_proba_ = self._vote(features, [unseen for _, unseen in grown])
         return self
 
+    @threadpool_limits.wrap(limits=1)
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Features (n, f) -> the trees' mean vote (n, k)."""
         check_is_fitted(self)

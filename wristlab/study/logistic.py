@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 _BLOCK_ROWS = 10_000
 
@@ -20,10 +21,24 @@ class BlockScaler(StandardScaler):
         return self
 
 
+class OneThreadPipeline(Pipeline):
+    """A `Pipeline` fitted on one thread.
+
+    The solver multiplies many small matrices. On a busy machine, threads that wait for each other
+    at every product make that ten times slower.
+    """
+
+    @threadpool_limits.wrap(limits=1)
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        return super().fit(X, y, **params)
+
+
 def make_logistic(class_weight: str | None = None, C: float = np.inf) -> Pipeline:
     """Standardise, then multinomial logistic regression, unpenalised unless `C` is finite.
 
     `class_weight="balanced"` gives every class the same total weight.
     """
     regression = LogisticRegression(C=C, class_weight=class_weight, max_iter=5000)
-    return Pipeline([("standardscaler", BlockScaler()), ("logisticregression", regression)])
+    return OneThreadPipeline(
+        [("standardscaler", BlockScaler()), ("logisticregression", regression)]
+    )
