@@ -67,7 +67,7 @@ def time_ours(course: Course) -> tuple[float, list[float]]:
                 with suppress(psutil.Error):
                     memory[-1] += member.memory_full_info().pss / 2**20
         with suppress(psutil.TimeoutExpired):
-            if process.wait(0.5):
+            if process.wait(1):
                 raise SystemExit("wristlab grade failed.")
     return time.perf_counter() - started, memory
 

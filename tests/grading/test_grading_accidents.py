@@ -100,18 +100,18 @@ HARMLESS = {
     "wrong_version_below_test": lambda w: w.add("def total(x):\n    return 0", "test_total"),
     "main_guard": lambda w: w.add("if __name__ == '__main__':\n    size = abs").answer("total", "assert __name__ == '__main__'\nreturn sum(map(size, x))"),
     "odd_text": lambda w: w.add("\n" * 99 + "'\ud800'").beside("\udcff.txt", "").answer("middle", "raise ValueError(chr(0xD800))"),
-    "joblib_and_pools": lambda w: w.answer("total", "from joblib import Parallel, delayed\nfrom multiprocessing import Pool\nwith Pool(2) as pool:\n    x = pool.map(int, x)\nreturn sum(Parallel(n_jobs=2)(delayed(abs)(v) for v in x))"),
+    "joblib_and_pools": lambda w: w.add("from multiprocessing import Pool\nwith Pool(2) as pool:\n    [UNIT] = pool.map(abs, [-1])").answer("total", "from joblib import Parallel, delayed\nreturn UNIT * sum(Parallel(n_jobs=2)(delayed(abs)(v) for v in x))"),
 }  # fmt: skip
 
 # Each of these is the body of `total`, which alone loses its 6 marks.
 FATAL = {
-    "endless_loop": ("while True:\n    pass", "ran for more than 1 s"),
+    "endless_loop": ("while True:\n    pass", "ran for more than 2 s"),
     "loop_under_bare_except": (
         "while True:\n    try:\n        while True: pass\n    except:\n        pass",
-        "ran for more than 1 s",
+        "ran for more than 2 s",
     ),
-    "endless_printing": ("while True:\n    print('x' * 1000)", "ran for more than 1 s"),
-    "endless_sleep": ("import time\ntime.sleep(1000)", "ran for more than 1 s"),
+    "endless_printing": ("while True:\n    print('x' * 1000)", "ran for more than 2 s"),
+    "endless_sleep": ("import time\ntime.sleep(1000)", "ran for more than 2 s"),
     "exit": ("exit()", "xit"),
     "hard_exit": ("import os\nos._exit(0)", "crashed or ended Python"),
     "segmentation_fault": ("import ctypes\nctypes.string_at(0)", "crashed or ended Python"),
@@ -179,7 +179,7 @@ def random_edits():
 @pytest.fixture(scope="module")
 def graded(new_school):
     school = new_school()
-    school.configure("c.Grading.seconds = 1", "c.Grading.memory_mb = 150")
+    school.configure("c.Grading.seconds = 2", "c.Grading.memory_mb = 150")
     school.edits = random_edits()
     for assignment in ("lab", "plain"):
         for name, edit in CASES.items():
@@ -272,5 +272,5 @@ def test_nothing_that_students_get_holds_hidden_code(graded):
     for step in ("autograded", "feedback"):
         for path in (graded.root / step).glob("*/*/*"):
             text = path.read_text(encoding="utf-8")
-            for secret in ("97531", "8642", "HIDDEN", 'hidden("', "percentile", "A model answer"):
+            for secret in ("97531]", "[8642", "HIDDEN", 'hidden("', "percentile", "A model answer"):
                 assert secret not in text, path

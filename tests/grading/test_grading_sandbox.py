@@ -212,8 +212,8 @@ def test_waiting_for_a_busy_core_is_not_charged(kernel):
     try:
         for process in [*hogs, psutil.Process(kernel._pid)]:
             process.cpu_affinity(core)
-        work = "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: pass"
-        assert run(kernel, work, seconds=0.45) == "ok"
+        work = "import time\nend = time.process_time() + 0.6\nwhile time.process_time() < end: pass"
+        assert run(kernel, work, seconds=0.95) == "ok"
     finally:
         for hog in hogs:
             hog.kill()

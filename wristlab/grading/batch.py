@@ -53,6 +53,7 @@ class Batch:
     def __init__(self, course: Course, assignments: list[str], students: str = "*") -> None:
         self.course = course
         self.jobs = [job for name in assignments for job in self._jobs(name, students)]
+        self.jobs.sort(key=lambda job: job.student)  # spreads out a chapter that needs much memory
         if not self.jobs:
             whose = "" if students == "*" else f" from {students}"
             raise ValueError(
