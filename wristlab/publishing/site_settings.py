@@ -1,5 +1,6 @@
 """Sphinx's `conf.py` for the site, which loads nothing from any other server."""
 
+from pathlib import Path
 from typing import Any
 
 from docutils import nodes
@@ -8,6 +9,8 @@ from latex2mathml.converter import convert
 project = html_title = "Wristlab"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
 html_theme = "furo"
+html_static_path = [str(Path(__file__).with_name("site.css"))]
+html_css_files = ["site.css"]
 html_show_copyright = False
 html_copy_source = False
 html_math_renderer = "mathml"
@@ -17,6 +20,10 @@ nb_execution_mode = "off"
 nb_merge_streams = True
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 autodoc_member_order = "bysource"
+# scikit-learn adds these to every estimator.
+autodoc_default_options = {
+    "exclude-members": "set_fit_request, set_predict_request, set_score_request"
+}
 autodoc_typehints = "none"
 
 
