@@ -23,26 +23,32 @@ class Run:
     scores: dict[str, float]
 
 
+def watch(*command: str | Path, cache: str | Path, folder: Path | None = None) -> Run:
+    """Run any command in `folder`, with `cache` as its cache."""
+    environment, peak = os.environ | {"WRISTLAB_CACHE": str(cache)}, 0
+    start, before = time.perf_counter(), os.times()
+    process = psutil.Popen(command, env=environment, cwd=folder, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.1)
+    seconds, after = time.perf_counter() - start, os.times()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    cpu = sum(getattr(after, k) - getattr(before, k) for k in ("children_user", "children_system"))
+    return Run(seconds, cpu, peak, {})
+
+
 def measure(*command: str | Path, cache: str | None = None) -> Run:
     """`command` must take `--json FILE`, and write its scores there as `wristlab baseline` does.
 
     The cache is a new, empty folder unless one is given.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        report, peak = Path(scratch) / "scores.json", 0
-        environment = os.environ | {"WRISTLAB_CACHE": cache or str(Path(scratch) / "cache")}
-        start, before = time.perf_counter(), os.times()
-        process = psutil.Popen(
-            [*command, "--json", report], env=environment, stdout=subprocess.DEVNULL
-        )
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.1)
-        seconds, after = time.perf_counter() - start, os.times()
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
+        report = Path(scratch) / "scores.json"
+        run = watch(*command, "--json", report, cache=cache or Path(scratch) / "cache")
         scores = json.loads(report.read_text(encoding="utf-8"))["scores"]
-    cpu = sum(getattr(after, k) - getattr(before, k) for k in ("children_user", "children_system"))
-    return Run(seconds, cpu, peak, {name: score["macro_f1"] for name, score in scores.items()})
+    run.scores.update({name: score["macro_f1"] for name, score in scores.items()})
+    return run

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wristdata import cache
 from wristdata.arrays import read_array_people
@@ -124,6 +125,7 @@ class Dataset:
         """Features and labels for every window. Each person's are cached as they are finished."""
         labels = self.label_map(scheme)
         self.prepare([features], people, winsec, n_jobs=n_jobs)
+        pa.default_memory_pool().release_unused()  # the table needs the room that reading took
         chosen = choose_people(people, self.people)
         entries = {pid: self._entry(pid, features, winsec) for pid in chosen}
         prepared, names = _load(entries), feature_names(features)

@@ -51,24 +51,28 @@ def run_folds(table: FeatureTable, folds: int = 5) -> Baseline:
 def _run(table: FeatureTable, test_people: Sequence[list[str]]) -> Baseline:
     # Many features can separate the classes perfectly, and then no unpenalised fit exists.
     logistic = make_logistic(C=np.inf if table.X.shape[1] <= FEW_FEATURES else 0.1)
-    models = {"forest": ActivityModel(), "logistic": ActivityModel(logistic)}
-    frames, weights = [], []
-    with progress_bar("Training", len(models) * len(test_people), "model") as bar:
+    logistic.set_params(standardscaler__copy=False)  # it is given only copies of the table's rows
+    classifiers = {"forest": None, "logistic": logistic}
+    frames = []
+    weights: list[dict[str, float]] = []
+    with progress_bar("Training", len(classifiers) * len(test_people), "model") as bar:
         for people in test_people:
             test = pd.Index(table.pid).isin(people)
             pid, times = table.pid[test], table.T[test]
             columns = {"pid": pid, "time": times, "true": table.y[test]}
-            for name, model in models.items():
-                train = ~test & table.annotated
+            train = ~test & table.annotated
+            weights.append({})
+            for name, classifier in classifiers.items():
+                model = ActivityModel(classifier)  # frees the last one: a forest is large
                 model.fit(
                     table.X[train], table.y[train], groups=table.pid[train], times=table.T[train]
                 )
                 proba = model.predict_proba(table.X[test])
                 columns[name] = model.classes_[proba.argmax(axis=1)]
                 columns[f"{name}+hmm"] = model.decode(proba, groups=pid, times=times)
+                weights[-1][f"{name}+hmm"] = model.weight_
                 bar.update()
             columns["forest+mode"] = utils.rolling_mode(times, columns["forest"], groups=pid)
             frames.append(pd.DataFrame(columns, index=np.flatnonzero(test)))
-            weights.append({f"{name}+hmm": model.weight_ for name, model in models.items()})
     predictions = pd.concat(frames).sort_index()[["pid", "time", "true", *METHODS]]
     return Baseline(predictions, list(test_people), weights)
