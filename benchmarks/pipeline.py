@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measuring import BASELINE, measure
+from numpy.lib.format import open_memmap
 
 from wristdata import make_windows
 from wristdata.layout import write_dataset_files
@@ -33,15 +34,27 @@ def write_prepared(folder: Path, people: int) -> None:
     if (folder / "X.npy").exists():
         return
 
-    def windows(number: int) -> tuple[np.ndarray, ...]:
-        X, Y, T = make_windows(pd.concat(simulate_recording(number, sample_rate=100)))
-        return X, Y, T, np.full(len(Y), f"P{number:03}")
+    folder.mkdir(parents=True, exist_ok=True)
+    # The signal goes by way of the disk: 151 people's is 11 GB.
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
 
-    parts = run_all(windows, [(number + 1,) for number in range(people)], "Simulating")
-    about = {"name": "Simulated windows", "simulated": True}
-    write_dataset_files(folder, annotation_dictionary(), pd.DataFrame({"pid": []}), about)
-    for name, arrays in reversed(list(zip(("X", "Y", "T", "pid"), zip(*parts)))):
-        np.save(folder / f"{name}.npy", np.concatenate(arrays))
+        def windows(number: int) -> tuple[Path, np.ndarray, np.ndarray, np.ndarray]:
+            X, Y, T = make_windows(pd.concat(simulate_recording(number, sample_rate=100)))
+            path = Path(scratch) / f"{number}.npy"
+            np.save(path, X)
+            return path, Y, T, np.full(len(Y), f"P{number:03}")
+
+        parts = run_all(windows, [(number + 1,) for number in range(people)], "Simulating")
+        paths, *columns = zip(*parts)
+        signals = [np.load(path, mmap_mode="r") for path in paths]
+        shape = (sum(map(len, signals)), *signals[0].shape[1:])
+        joined = Path(scratch) / "X.npy"
+        np.concatenate(signals, out=open_memmap(joined, "w+", signals[0].dtype, shape))
+        for name, arrays in zip(("Y", "T", "pid"), columns):
+            np.save(folder / f"{name}.npy", np.concatenate(arrays))
+        about = {"name": "Simulated windows", "simulated": True}
+        write_dataset_files(folder, annotation_dictionary(), pd.DataFrame({"pid": []}), about)
+        joined.rename(folder / "X.npy")
 
 
 def compare(title: str, folder: Path, target: int) -> None:
