@@ -17,7 +17,7 @@ from measuring import BASELINE, measure
 from numpy.lib.format import open_memmap
 
 from wristdata import make_windows
-from wristdata.layout import write_dataset_files
+from wristdata.layout import DICTIONARY_FILE, write_dataset_files
 from wristdata.progress import run_all
 from wristdata.simulator import annotation_dictionary, simulate_dataset, simulate_recording
 from wristlab.study import METHODS
@@ -31,7 +31,7 @@ def write_raw(folder: Path, people: int) -> None:
 
 def write_prepared(folder: Path, people: int) -> None:
     """The annotated windows, in the four arrays that workshop servers keep."""
-    if (folder / "X.npy").exists():
+    if (folder / DICTIONARY_FILE).exists():
         return
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -48,13 +48,11 @@ def write_prepared(folder: Path, people: int) -> None:
         paths, *columns = zip(*parts)
         signals = [np.load(path, mmap_mode="r") for path in paths]
         shape = (sum(map(len, signals)), *signals[0].shape[1:])
-        joined = Path(scratch) / "X.npy"
-        np.concatenate(signals, out=open_memmap(joined, "w+", signals[0].dtype, shape))
-        for name, arrays in zip(("Y", "T", "pid"), columns):
-            np.save(folder / f"{name}.npy", np.concatenate(arrays))
-        about = {"name": "Simulated windows", "simulated": True}
-        write_dataset_files(folder, annotation_dictionary(), pd.DataFrame({"pid": []}), about)
-        joined.rename(folder / "X.npy")
+        np.concatenate(signals, out=open_memmap(folder / "X.npy", "w+", signals[0].dtype, shape))
+    for name, arrays in zip(("Y", "T", "pid"), columns):
+        np.save(folder / f"{name}.npy", np.concatenate(arrays))
+    about = {"name": "Simulated windows", "simulated": True}
+    write_dataset_files(folder, annotation_dictionary(), pd.DataFrame({"pid": []}), about)
 
 
 def compare(title: str, folder: Path, target: int) -> None:
