@@ -56,6 +56,10 @@ class Instructor(Person):
             self.page.get_by_role("link", name=link, exact=True).first.click()
 
     def mark(self, question, points, comment):
+        # The fields are drawn first, but save nothing until the page has fetched the marks.
+        self.page.wait_for_function(
+            "window.formgrader?.grades?.loaded && window.formgrader.comments?.loaded"
+        )
         saved = lambda response: response.request.method == "PUT" and response.ok  # noqa: E731
         for field, value in ((f"input#{question}", str(points)), (f"#{question}-comment", comment)):
             with self.page.expect_response(saved):
