@@ -147,7 +147,11 @@ def _estimate_classifier_prior(emission: np.ndarray, sizes: np.ndarray) -> np.nd
     outputs = mixes @ emission
     balanced, unweighted = np.abs(np.log(outputs / mixes)).sum(axis=1)
     # On new people a balanced classifier also misses rare labels, so ask for a clear win.
-    return outputs[int(2 * unweighted < balanced)]
+    kind = int(2 * unweighted < balanced)
+    # A label that only one person did is never predicted for new people. Dividing by that near
+    # zero would let it win everywhere.
+    expected = np.maximum(outputs[kind], mixes[kind] / 2)
+    return expected / expected.sum()
 
 
 def viterbi(

@@ -130,7 +130,15 @@ def test_a_balanced_classifier_that_misses_a_rare_label_is_still_taken_as_balanc
     emission = np.array([[0.8, 0.15, 0.05], [0.25, 0.7, 0.05], [0.45, 0.35, 0.2]])
     truth = np.repeat([0, 1, 2], [750, 100, 150])
     prior = train_hmm(emission[truth], truth, [0, 1, 2])["classifier_prior"]
-    np.testing.assert_allclose(prior, emission.mean(axis=0), atol=0.01)
+    expected = np.array([0.5, 0.4, 1 / 6])  # the mean row, with 0.1 raised to half of a third
+    np.testing.assert_allclose(prior, expected / expected.sum(), atol=0.01)
+
+
+def test_a_label_never_predicted_for_new_people_does_not_win_everywhere():
+    unseen = np.array([[0.8, 0.2, 0], [0.2, 0.8, 0], [0.5, 0.5, 0]])  # only one person did the last
+    truth = np.repeat([0, 1, 2], [500, 400, 100])
+    said = np.array([[0.8, 0.15, 0.05], [0.15, 0.8, 0.05], [0.1, 0.1, 0.8]])[truth]
+    np.testing.assert_array_equal(viterbi(said, train_hmm(unseen[truth], truth, [0, 1, 2])), truth)
 
 
 def test_the_classifier_prior_can_be_given():

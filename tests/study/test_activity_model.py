@@ -41,6 +41,23 @@ def test_emissions_are_at_chance_when_features_only_identify_the_person(classifi
     assert model.hmm_["emission"].diagonal().mean() == pytest.approx(0.5, abs=0.1)
 
 
+def test_a_rare_activity_that_the_forest_doubts_survives_smoothing():
+    def people(count, seed):
+        """Each does "b" once, in a way of their own, so a new person's is recognised weakly."""
+        rng = np.random.default_rng(seed)
+        groups, times = np.divmod(np.arange(count * 600), 600)
+        rare = (times >= 300) & (times < 330)
+        style = rng.normal(0.5, 0.6, (count, 4))[groups]
+        X = rng.normal(size=(len(rare), 4)) + rare[:, None] * style
+        return X, np.where(rare, "b", "a"), {"groups": groups, "times": 30 * times}
+
+    X, y, sequences = people(4, seed=0)
+    model = ActivityModel(weight=1).fit(X, y, **sequences)
+    X, y, sequences = people(20, seed=1)
+    alone = model.classes_[model.predict_proba(X).argmax(axis=1)]
+    assert np.mean(model.predict(X, **sequences)[y == "b"] == "b") > np.mean(alone[y == "b"] == "b")
+
+
 def test_a_timid_classifier_is_given_more_weight_than_a_calibrated_one():
     X, y, sequences = days(6, bout=8)
     timid, fair = (

@@ -57,12 +57,12 @@ class ActivityModel(BaseEstimator):
         # With one person to learn from, ten stretches of their recording stand in for people.
         units = person if person.any() else np.arange(len(codes)) * 10 // len(codes)
 
-        unseen, prior = self._fit_classifier(features, codes, units)
+        unseen = self._fit_classifier(features, codes, units)
 
         def train_hmm(rows: np.ndarray | slice) -> dict[str, np.ndarray]:
             return utils.train_hmm(
                 unseen[rows], codes[rows], np.arange(len(self.classes_)),
-                groups=person[rows], times=starts[rows], classifier_prior=prior,
+                groups=person[rows], times=starts[rows],
             )  # fmt: skip
 
         def best_weight() -> float:
@@ -79,22 +79,19 @@ class ActivityModel(BaseEstimator):
         self.hmm_ = {**train_hmm(slice(None)), "labels": self.classes_}
         return self
 
-    def _fit_classifier(
-        self, X: np.ndarray, codes: np.ndarray, units: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Returns probabilities (n, k) for unseen people, and the classifier's prior if known."""
+    def _fit_classifier(self, X: np.ndarray, codes: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """Returns each row's probabilities (n, k) from a classifier that did not see its person."""
         default = BalancedForest(contrasts=X.shape[1] > FEW_FEATURES)
         self.classifier_ = model = default if self.classifier is None else clone(self.classifier)
         if not isinstance(model, BalancedForest):
             unseen = out_of_fold_proba(model, X, codes, units, _FOLDS, max_rows=_TRIAL_ROWS)
             model.fit(X, codes)
-            return unseen, None
+            return unseen
         model.set_params(oob=True).fit(X, codes, units)
-        even = np.full(len(self.classes_), 1 / len(self.classes_))
         # Only one team votes on each person, and a few voters give zeros that the whole forest
         # would not. One more, undecided voter makes up for that.
         voters = model.n_estimators / len(model.directions_)
-        return (voters * model.oob_proba_ + even) / (voters + 1), even
+        return (voters * model.oob_proba_ + 1 / len(self.classes_)) / (voters + 1)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The classifier's own, unsmoothed probabilities (n, k)."""
