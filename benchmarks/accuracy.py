@@ -44,6 +44,18 @@ def compare_methods(dataset: Dataset) -> None:
     print(f"forest+hmm, rich minus basic: {low:+.3f} to {high:+.3f}")
 
 
+def with_few_people(dataset: Dataset, splits: int = 10, tested: int = 7) -> None:
+    table, rng, rows = dataset.table("basic"), np.random.default_rng(0), []
+    for trained in np.repeat([2, 4, 8], splits):
+        people = rng.choice(table.people, trained + tested, replace=False).tolist()
+        scores = study.run_baseline(table.subset(people), people[trained:]).scores["macro_f1"]
+        alone, smoothed = scores["forest"], scores["forest+hmm"]
+        rows.append((trained, alone, smoothed, smoothed < alone))
+    frame = pd.DataFrame(rows, columns=["trained on", "forest", "forest+hmm", "HMM is worse"])
+    print(f"\nBasic features, mean of {splits} random splits with {tested} people tested")
+    print(frame.groupby("trained on").mean().to_string(float_format="%.3f"))
+
+
 def without_order(hmm: dict) -> dict:
     """The same HMM, but with no idea which activity follows which."""
     stay = hmm["transition"].diagonal()[:, None]
@@ -77,6 +89,7 @@ def report(dataset: Dataset, split: str, folds: list[list[str]]) -> None:
     print(f"\n## {dataset.name}, {len(dataset.people)} people\n{textwrap.fill(dataset.caveat)}\n")
     dataset.prepare(KINDS)
     compare_methods(dataset)
+    with_few_people(dataset)
     table = pd.DataFrame({kind: under_strain(dataset, kind, folds) for kind in KINDS})
     print(f"\nMacro-F1 of forest+hmm, {split}\n{table.to_string(float_format='%.3f')}", flush=True)
 
